@@ -1,0 +1,1 @@
+"""Faithful synthetic tables in seconds, on a CPU, without copying rows."""
