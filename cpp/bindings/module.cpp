@@ -5,6 +5,7 @@
 namespace bird::bindings {
 
 void bind_kernels(py::module_& module);
+void bind_space(py::module_& module);
 
 }  // namespace bird::bindings
 
@@ -26,4 +27,5 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_set", &bird::instruction_set_name);
   module.def("thread_count", &bird::thread_count);
   bind_kernels(module);
+  bind_space(module);
 }
