@@ -1,0 +1,148 @@
+"""CSV and its relatives, as batches of text cells. DuckDB finds the separator, and Arrow reads the rows."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import lzma
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from bird.table.files import formats, layout
+
+HEAD_CHARACTERS = 1 << 20
+BLOCK_BYTES = 1 << 22
+
+
+class DelimitedFile:
+    """A text file whose separator and header have been found."""
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.path, self.encoding = path, encoding
+        try:
+            self.codec = codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f"encoding {encoding!r} is unknown; give one such as cp1252 or utf-16") from None
+        with self._open() as file:
+            text = io.TextIOWrapper(file, self.codec).read(HEAD_CHARACTERS).removeprefix("\ufeff")
+        lines = io.StringIO(text).readlines()
+        lines = lines[:-1] if len(text) >= HEAD_CHARACTERS - 1 and len(lines) > 1 else lines
+        declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
+        if declared:
+            lines[0] = "\n"
+        self.separator = declared[1] if declared else _find_separator(lines[: layout.HEAD_ROWS])
+        reader = csv.reader(lines, delimiter=self.separator)
+        try:
+            head = [(row, reader.line_num) for row in islice(reader, layout.HEAD_ROWS)]
+        except csv.Error:
+            raise ValueError(
+                f"a cell at line {reader.line_num} is over the limit of {layout.MAX_CELL:,} bytes; is a quote left open?"
+            ) from None
+        self.header, self.header_line = head[layout.find_header([row for row, _ in head])]
+        self.has_rows = any(row for row, line in head if line > self.header_line) or len(text) >= HEAD_CHARACTERS - 1
+
+    def batches(self) -> Iterator[pa.Table]:
+        """The rows below the header; at least one batch."""
+        schema = pa.schema([(name, pa.string()) for name in layout.column_names(self.header)])
+        yield schema.empty_table()
+        if not self.has_rows:
+            return
+        ragged: list[Any] = []
+
+        def on_ragged(row: Any) -> str:
+            if not row.text.strip(f" \t`{self.separator}"):
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        with self._open() as file:
+            try:
+                for batch in pyarrow.csv.open_csv(
+                    file,
+                    pyarrow.csv.ReadOptions(
+                        use_threads=False,
+                        block_size=BLOCK_BYTES,
+                        skip_rows=self.header_line,
+                        column_names=schema.names,
+                        encoding=self.codec,
+                    ),
+                    pyarrow.csv.ParseOptions(
+                        delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_ragged
+                    ),
+                    pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
+                ):
+                    yield pa.table(batch)
+            except pa.ArrowInvalid as error:
+                raise self._explain(error, ragged) from None
+
+    def _explain(self, error: Exception, ragged: list[Any]) -> ValueError:
+        if ragged:
+            row = ragged[0]
+            return ValueError(
+                f"line {row.number} has {row.actual_columns} cells, but the header on line {self.header_line} has "
+                f"{row.expected_columns}; correct the line, or put quotes around cells that hold {self.separator!r}"
+            )
+        if "UTF8" in str(error):
+            return self._wrong_encoding()
+        if "straddl" in str(error):
+            return ValueError(f"a row is over the limit of {BLOCK_BYTES:,} bytes; is a quote left open?")
+        return ValueError(str(error))
+
+    def _wrong_encoding(self) -> ValueError:
+        return ValueError(
+            f"the file is not valid {self.encoding}; name its encoding with --encoding (encoding= in Python), "
+            "such as cp1252 or utf-16"
+        )
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        compression = formats.extensions(self.path)[1]
+        try:
+            with ExitStack() as stack:
+                if compression == ".zip":
+                    archive = stack.enter_context(zipfile.ZipFile(self.path))
+                    yield stack.enter_context(archive.open(_only_member(archive)))
+                elif compression == ".xz":
+                    yield stack.enter_context(lzma.open(self.path))
+                else:
+                    # Arrow reads ahead on a thread of its own, and closes the stream when that is done with it.
+                    yield pa.input_stream(self.path, formats.ARROW_CODECS.get(compression))
+        except UnicodeError:
+            raise self._wrong_encoding() from None
+        except (lzma.LZMAError, zipfile.BadZipFile, EOFError) as error:
+            raise ValueError(f"the compressed data is damaged ({error})") from None
+
+
+def _only_member(archive: zipfile.ZipFile) -> str:
+    names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
+    if len(names) != 1:
+        raise ValueError(f"the archive holds {len(names)} files; unpack it, and name one")
+    return names[0]
+
+
+def _find_separator(lines: list[str]) -> str:
+    import duckdb
+    from fsspec.implementations.memory import MemoryFileSystem
+
+    memory = MemoryFileSystem(skip_instance_cache=True)
+    memory.store = {}  # The default store is shared by the whole process.
+    memory.pipe("/head.csv", "".join(line for line in lines if line.strip()).encode())
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    with duckdb.connect(config={**offline, "temp_directory": "", "threads": 1}) as connection:
+        connection.register_filesystem(memory)
+        try:
+            return connection.execute(
+                "SELECT Delimiter FROM sniff_csv('memory:///head.csv', all_varchar=true, ignore_errors=true, "
+                """quote='"', escape='"', comment='')"""
+            ).fetchall()[0][0]
+        except duckdb.Error:
+            return ","  # Reading with it names the line at fault, which the sniffer does not.
