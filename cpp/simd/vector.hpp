@@ -8,6 +8,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 namespace bird::BIRD_ISA {
 
 #if defined(__AVX512F__)
@@ -32,6 +36,20 @@ inline Floats load(const float* from) {
 inline void store(float* to, Floats x) { __builtin_memcpy(to, &x, sizeof x); }
 inline Floats min(Floats a, Floats b) { return a < b ? a : b; }
 inline Floats max(Floats a, Floats b) { return a > b ? a : b; }
+
+// Whether a < b in any lane.
+inline bool any_less(Floats a, Floats b) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ) != 0;
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps((Floats)(a < b)) != 0;
+#elif defined(__x86_64__)
+  return _mm_movemask_ps((Floats)(a < b)) != 0;
+#else
+  const Ints less = a < b;
+  return (less[0] | less[1] | less[2] | less[3]) != 0;
+#endif
+}
 
 inline Floats sqrt(Floats x) {
   for (int i = 0; i < kLanes; ++i) x[i] = __builtin_sqrtf(x[i]);
