@@ -15,6 +15,7 @@ import pyarrow as pa
 from bird.encoded import State
 
 MAX_COLUMNS = 10_000
+_DAMAGED = "the model's description of its table is damaged; fit the model again"
 
 
 def to_pandas(table: Any) -> tuple[pd.DataFrame, State]:
@@ -51,7 +52,7 @@ def from_pandas(frame: pd.DataFrame, description: State) -> Any:
             return pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
         case {"kind": "polars", "schema": str(schema), "enums": list(enums)}:
             return _to_polars(frame, schema, enums)
-    raise ValueError("the model's description of its table is damaged; fit the model again")
+    raise ValueError(_DAMAGED)
 
 
 def check_names(names: Iterable[Any]) -> None:
@@ -92,7 +93,10 @@ def _from_numpy(array: np.ndarray) -> tuple[pd.DataFrame, State]:
 
 
 def _to_numpy(frame: pd.DataFrame, name: str) -> np.ndarray:
-    dtype = np.dtype(name)
+    try:
+        dtype = np.dtype(name)
+    except (TypeError, SyntaxError) as error:
+        raise ValueError(_DAMAGED) from error
     if dtype.kind in "US":
         # Made-up text may be longer than the array's width, and must not be cut.
         array = frame.to_numpy(object, na_value="").astype(dtype.kind)
@@ -111,7 +115,7 @@ def _to_arrow(frame: pd.DataFrame, dumped: str) -> pa.Table:
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(dumped)))
         schema = pa.schema([schema.field(name) for name in frame.columns])
     except (OSError, KeyError, ValueError) as error:
-        raise ValueError("the model's description of its table is damaged; fit the model again") from error
+        raise ValueError(_DAMAGED) from error
     return pa.table([pa.array(frame[field.name]).cast(field.type) for field in schema], schema=schema)
 
 
@@ -122,4 +126,4 @@ def _to_polars(frame: pd.DataFrame, schema: str, enums: list[str]) -> Any:
         raise ValueError("this model was fitted on a Polars frame and returns one; install polars") from error
     table = polars.DataFrame(_to_arrow(frame, schema))
     levels = {name: list(frame[name].astype("category").cat.categories) for name in enums if name in frame}
-    return table.cast({name: polars.String for name in levels}).cast({n: polars.Enum(v) for n, v in levels.items()})
+    return table.cast(dict.fromkeys(levels, polars.String)).cast({n: polars.Enum(v) for n, v in levels.items()})

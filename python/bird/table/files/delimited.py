@@ -45,7 +45,7 @@ class DelimitedFile:
             head = [(row, reader.line_num) for row in islice(reader, layout.HEAD_ROWS)]
         except csv.Error:
             raise ValueError(
-                f"a cell at line {reader.line_num} is over the limit of {layout.MAX_CELL:,} bytes; is a quote left open?"
+                f"a cell at line {reader.line_num} is over the limit of {layout.MAX_CELL:,} bytes; is a quote open?"
             ) from None
         self.header, self.header_line = head[layout.find_header([row for row, _ in head])]
         self.has_rows = any(row for row, line in head if line > self.header_line) or len(text) >= HEAD_CHARACTERS - 1
@@ -57,6 +57,7 @@ class DelimitedFile:
         if not self.has_rows:
             return
         ragged: list[Any] = []
+        last = None
 
         def on_ragged(row: Any) -> str:
             if not row.text.strip(f" \t`{self.separator}"):
@@ -81,8 +82,13 @@ class DelimitedFile:
                     pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
                 ):
                     yield pa.table(batch)
+                    last = batch.columns[-1][-1].as_py() if len(batch) else last
             except pa.ArrowInvalid as error:
                 raise self._explain(error, ragged) from None
+        # Arrow lets a quote that is never closed take the rest of the file as one cell.
+        swallowed = [line for line in (last or "").splitlines()[1:] if line]
+        if swallowed and all(line.count(self.separator) == len(schema) - 1 for line in swallowed):
+            raise ValueError(f"a quote is left open above the last {len(swallowed):,} lines; close it")
 
     def _explain(self, error: Exception, ragged: list[Any]) -> ValueError:
         if ragged:

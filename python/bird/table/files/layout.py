@@ -15,6 +15,7 @@ from bird.table.frames import check_names
 HEAD_ROWS = 100
 MAX_CELL = 100_000
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_UNIT = re.compile(r"-|[(\[]\D.*[)\]]")
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 
 
@@ -37,7 +38,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
 
 def column_names(header: Sequence[str]) -> list[str]:
     """The header's names, with `column_3` for an unnamed third column."""
-    names = [unicodedata.normalize("NFC", cell.strip()) for cell in header]
+    names = [_plain(cell) for cell in header]
     if 2 * sum(bool(_FRACTION.fullmatch(name)) for name in names) > len(names):
         raise ValueError(f"the first row ({', '.join(names[:3])}, ...) holds numbers; add a row of column names")
     names = [name or f"column_{position}" for position, name in enumerate(names, 1)]
@@ -46,18 +47,25 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 
 def tidy(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Trim the cells, and drop empty rows and a last row of totals. At least one batch comes out."""
+    """Trim the cells, and drop empty rows, a first row of units and a last row of totals."""
     last = None
     for batch in batches:
         batch = pa.table([_tidy_cells(name, batch[name]) for name in batch.column_names], names=batch.column_names)
         if batch.num_columns > 1 and all(column.null_count for column in batch.columns):
             batch = batch.filter(reduce(pc.or_, map(pc.is_valid, batch.columns)))
+        if last is None or not len(last):
+            batch = batch.slice(_starts_with_units(batch))
         if last is None or len(batch):
             if last is not None and len(last):
                 yield last
             last = batch
     if last is not None:
         yield last.slice(0, len(last) - _ends_in_totals(last))
+
+
+def _plain(text: str) -> str:
+    """One spelling for texts that look the same."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip().strip("\0")
 
 
 def _tidy_cells(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -67,12 +75,20 @@ def _tidy_cells(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         cells = pc.ascii_trim(cells, " \t\r\n\0")
     else:
         values = pc.unique(cells).drop_null()
-        composed = [unicodedata.normalize("NFC", value).strip().strip("\0") for value in values.to_pylist()]
+        composed = [_plain(value) for value in values.to_pylist()]
         cells = pc.take(pa.array(composed, pa.string()), pc.index_in(cells, values))
     lengths = pc.min_max(pc.binary_length(cells)).as_py()
     if lengths["max"] > MAX_CELL:
         raise ValueError(f"column {name!r} has a cell of {lengths['max']:,} bytes, and the limit is {MAX_CELL:,}")
     return cells if lengths["min"] else pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _starts_with_units(batch: pa.Table) -> bool:
+    """Whether the first row has nothing but dashes and units in brackets, and the next has something else."""
+    if len(batch) < 2 or batch.num_columns < 2:
+        return False
+    rows = [[str(column[row]) for column in batch.columns if column[row].is_valid] for row in (0, 1)]
+    return [all(map(_UNIT.fullmatch, row)) for row in rows] == [True, False]
 
 
 def _ends_in_totals(batch: pa.Table) -> bool:

@@ -93,7 +93,7 @@ class _Survey:
         self.all_triples = self.all_triples and not _any(numbers[:_PROBE], r"^\d{0,2}(\D|$)|^\d{3}(\d|$)|,|\.\d\d?$")
         if _cast(numbers, pa.int64()) is None:
             self._observe_marks(numbers[:_PROBE])
-            if self.points != {"."}:
+            if self.points != {"."} or "." not in self.marks:
                 self._observe_marks(numbers[_PROBE:])
             self.too_long |= self.whole and not self.marks and _any(numbers, r"(\d\D?){19}")
 
@@ -140,6 +140,11 @@ class NumberReader:
                     "name the decimal mark with --decimal (decimal= in Python)"
                 )
             self._readings[survey.name] = survey, point
+
+    @property
+    def gapped(self) -> set[str]:
+        """The numeric columns with gaps, be they empty cells or words such as NA."""
+        return {name for name, (survey, _) in self._readings.items() if survey.n_numbers < survey.n_cells}
 
     def convert(self, batch: pa.Table) -> pa.Table:
         columns = [

@@ -35,7 +35,7 @@ def read_table(
     """Read a CSV or TSV file (also compressed), a Parquet file or folder, or a workbook.
 
     `max_rows` stops after that many rows. `decimal` is "." or ",", for numbers such as 1,234 in a file that does not
-    show which it uses. The columns named in `text` are not turned into numbers. `sheet` defaults to the first.
+    show which it uses. The columns named in `text` are not turned into numbers. `sheet` picks a sheet by name.
     """
     if max_rows is not None and max_rows < 1:
         raise ValueError(f"max_rows is {max_rows}; give at least 1")
@@ -91,7 +91,7 @@ class _Source:
         elif extension in formats.WORKBOOKS:
             self.header, cells = read_sheet(path, sheet)
             self.batches = lambda: layout.tidy([cells])
-            self.decimal = decimal or "."
+            self.usual_point = None
         elif extension in (".json", ".jsonl", ".xml", ".html", ".feather", ".arrow", ".pkl", ".bird"):
             raise ValueError(f"{extension} files are not read as tables; give CSV, TSV, Parquet or Excel")
         else:
@@ -120,7 +120,7 @@ class _Source:
 
         def convert(batch: pa.Table) -> pd.DataFrame:
             batch = (numbers.convert(batch) if numbers else batch).drop_columns(blank)
-            return arrow_to_pandas(batch, nullable=gapped | {n for n in batch.column_names if batch[n].null_count})
+            return arrow_to_pandas(batch, nullable=gapped | (numbers.gapped if numbers else set()))
 
         return convert
 
@@ -135,15 +135,13 @@ def _parquet_batches(path: Path) -> Iterator[pa.Table]:
     names = [name for name in dataset.schema.names if not re.fullmatch(r"__(index_level_\d+|null_dask_index)__", name)]
     empty = dataset.schema.empty_table().select(names)
     arrow_to_pandas(empty)  # Refuses nested columns before any row is read.
-    yield_empty = True
+    if not dataset.count_rows():
+        yield empty
     size = max(1, PARQUET_BATCH_CELLS // max(1, len(names)))
     for batch in dataset.to_batches(
         columns=names, batch_size=size, batch_readahead=1, fragment_readahead=1, use_threads=False
     ):
-        yield_empty = False
         yield pa.table(batch)
-    if yield_empty:
-        yield empty
 
 
 def _first_rows(batches: Iterable[pa.Table], n_rows: int | None) -> Iterator[pa.Table]:

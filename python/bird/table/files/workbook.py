@@ -16,20 +16,20 @@ from bird.table.files import layout
 MAX_ROWS = 1_048_575
 MAX_TEXT = 32_767
 EXACT_DIGITS = 15
+NOTE_ROWS = 5
 FIRST_DAY = datetime.date(1900, 3, 1)  # Spreadsheets disagree about the days before.
 
 
 def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pa.Table]:
-    """A sheet's header and cells. Columns of dates, times or booleans keep their type, and the others become text."""
+    """A sheet's header and cells. A column whose cells are of one type keeps it, and the others become text."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         if sheet is not None and sheet not in book.sheet_names:
             raise ValueError(f"there is no sheet {sheet!r}; choose one of {', '.join(book.sheet_names)}")
-        sheets = (book.get_sheet_by_name(name).to_python() for name in ([sheet] if sheet else book.sheet_names))
-        rows: list[list[Any]] = next(filter(None, sheets), [])
+        rows = (book.get_sheet_by_name(sheet) if sheet else _only_table(book)).to_python()
     except CalamineError as error:
         raise ValueError(f"the file is not a readable workbook ({error})") from None
     head = [[_as_text(cell) for cell in row] for row in rows[: layout.HEAD_ROWS]]
@@ -37,6 +37,15 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pa.Table]:
     names = layout.column_names(head[start])
     columns = [_as_column(cells[1:]) for cells in zip(*rows[start:], strict=True)]
     return head[start], pa.table(columns, names=names)
+
+
+def _only_table(book: Any) -> Any:
+    """The one sheet that holds a table, beside any that hold a few lines of notes."""
+    sheets = sorted(map(book.get_sheet_by_name, book.sheet_names), key=lambda sheet: -sheet.height * sheet.width)
+    tables = [sheet.name for sheet in sheets if sheet.width > 1 and sheet.height > NOTE_ROWS]
+    if len(tables) > 1:
+        raise ValueError(f"the sheets {', '.join(tables)} all hold tables; choose one with --sheet (sheet= in Python)")
+    return sheets[0]
 
 
 def _as_text(cell: Any) -> str:
@@ -53,7 +62,11 @@ def _as_column(cells: Sequence[Any]) -> pa.Array:
     if kinds == {datetime.date, datetime.datetime}:  # A time of midnight is read as a date.
         midnight = datetime.time()
         return pa.array([datetime.datetime.combine(c, midnight) if type(c) is datetime.date else c for c in cells])
-    if len(kinds) == 1 and not kinds & {str, int, float}:
+    if kinds and kinds <= {int, float}:
+        whole = all(cell is None or (cell == round(cell) and abs(cell) < 2**63) for cell in cells)
+        numbers = pa.array(cells, pa.float64())
+        return numbers.cast(pa.int64(), safe=False) if whole else numbers
+    if len(kinds) == 1 and str not in kinds:
         return pa.array(cells)
     return pa.array([None if cell is None else _as_text(cell) for cell in cells], pa.string())
 
