@@ -41,6 +41,7 @@ def values(column):
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Quarterly figures\n\n" + CLEAN,
+        "Figures\n\n" + CLEAN.replace(",", ";").replace(".", ","),
         "Quarterly figures,,\n" + CLEAN,
         "Exported:,today\n\n" + CLEAN,
         CLEAN.replace("\n", ",\n"),
@@ -145,8 +146,9 @@ def test_another_encoding_is_read_when_named(read, encoding):
     assert values(read("a,b\ncafé €,1\n".encode(encoding), encoding=encoding)["a"]) == ["café €"]
 
 
-def test_headers_without_rows_and_an_unnamed_index(read):
-    assert read("a,b").shape == (0, 2)
+def test_one_column_headers_without_rows_and_an_unnamed_index(read):
+    assert read("a\n1,5\n2,25\n").to_dict("list") == {"a": [1.5, 2.25]}
+    assert read("a,b\n\n").shape == read("a,b").shape == (0, 2)
     assert read(",a\n0,x\n1,y\n").to_dict("list") == {"column_1": [0, 1], "a": ["x", "y"]}
 
 

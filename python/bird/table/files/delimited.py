@@ -1,4 +1,4 @@
-"""CSV and its relatives, as batches of text cells. DuckDB finds the separator, and Arrow reads the rows."""
+"""CSV and its relatives, as batches of text cells."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import io
 import lzma
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -39,16 +40,10 @@ class DelimitedFile:
         declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
         if declared:
             lines[0] = "\n"
-        self.separator = declared[1] if declared else _find_separator(lines[: layout.HEAD_ROWS])
-        reader = csv.reader(lines, delimiter=self.separator)
-        try:
-            head = [(row, reader.line_num) for row in islice(reader, layout.HEAD_ROWS)]
-        except csv.Error:
-            raise ValueError(
-                f"a cell at line {reader.line_num} is over the limit of {layout.MAX_CELL:,} bytes; is a quote open?"
-            ) from None
+        self.separator = declared[1] if declared else _find_separator(lines)
+        head = _head(lines, self.separator)
         self.header, self.header_line = head[layout.find_header([row for row, _ in head])]
-        self.has_rows = any(row for row, line in head if line > self.header_line) or len(text) >= HEAD_CHARACTERS - 1
+        self.has_rows = len(lines) > self.header_line or len(text) >= HEAD_CHARACTERS - 1
 
     def batches(self) -> Iterator[pa.Table]:
         """The rows below the header; at least one batch."""
@@ -136,19 +131,29 @@ def _only_member(archive: zipfile.ZipFile) -> str:
 
 
 def _find_separator(lines: list[str]) -> str:
-    import duckdb
-    from fsspec.implementations.memory import MemoryFileSystem
+    """The separator that cuts the most lines into the same number of cells, the first of them being names.
 
-    memory = MemoryFileSystem(skip_instance_cache=True)
-    memory.store = {}  # The default store is shared by the whole process.
-    memory.pipe("/head.csv", "".join(line for line in lines if line.strip()).encode())
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    with duckdb.connect(config={**offline, "temp_directory": "", "threads": 1}) as connection:
-        connection.register_filesystem(memory)
-        try:
-            return connection.execute(
-                "SELECT Delimiter FROM sniff_csv('memory:///head.csv', all_varchar=true, ignore_errors=true, "
-                """quote='"', escape='"', comment='')"""
-            ).fetchall()[0][0]
-        except duckdb.Error:
-            return ","  # Reading with it names the line at fault, which the sniffer does not.
+    DuckDB's sniffer is no use here: below a title, or beside an open quote, it silently picks another one.
+    """
+
+    def agreement(separator: str) -> tuple[int, int]:
+        rows = [row for row, _ in _head(lines, separator) if row]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            return 0, 0
+        width, count = widths.most_common(1)[0]
+        first = next(row for row in rows if len(row) == width)
+        cuts_numbers = first is not rows[0] and all(cell.strip("- ").isdigit() for cell in first)
+        return (-1, 0) if cuts_numbers and len(rows[0]) == 1 and width == 2 else (count, width)
+
+    return max(",;\t|", key=agreement)
+
+
+def _head(lines: list[str], separator: str) -> list[tuple[list[str], int]]:
+    """The first rows, each with the number of its last line."""
+    reader = csv.reader(lines, delimiter=separator)
+    rows = []
+    with suppress(csv.Error):  # An overlong cell, which is reported when the rows are read.
+        for row in islice(reader, layout.HEAD_ROWS):
+            rows.append((row, reader.line_num))
+    return rows

@@ -26,10 +26,10 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pa.Table]:
 
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         if sheet is not None and sheet not in book.sheet_names:
             raise ValueError(f"there is no sheet {sheet!r}; choose one of {', '.join(book.sheet_names)}")
-        rows = (book.get_sheet_by_name(sheet) if sheet else _only_table(book)).to_python()
+        rows = _only_table(book, [sheet] if sheet else book.sheet_names).to_python()
     except CalamineError as error:
         raise ValueError(f"the file is not a readable workbook ({error})") from None
     head = [[_as_text(cell) for cell in row] for row in rows[: layout.HEAD_ROWS]]
@@ -39,9 +39,10 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pa.Table]:
     return head[start], pa.table(columns, names=names)
 
 
-def _only_table(book: Any) -> Any:
+def _only_table(book: Any, names: list[str]) -> Any:
     """The one sheet that holds a table, beside any that hold a few lines of notes."""
-    sheets = sorted(map(book.get_sheet_by_name, book.sheet_names), key=lambda sheet: -sheet.height * sheet.width)
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    sheets.sort(key=lambda sheet: -sheet.height * sheet.width)
     tables = [sheet.name for sheet in sheets if sheet.width > 1 and sheet.height > NOTE_ROWS]
     if len(tables) > 1:
         raise ValueError(f"the sheets {', '.join(tables)} all hold tables; choose one with --sheet (sheet= in Python)")
