@@ -1,7 +1,9 @@
 #include "core/pairwise.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <numbers>
 #include <numeric>
@@ -62,6 +64,28 @@ EnergyScores distance_sums(const Tiles& tiles, size_t n_queries, size_t k) {
     }
   });
   return result;
+}
+
+// The two middle values among the positive ones, or zeros. Counting by leading bits first leaves the
+// selection, whose branches are unpredictable, a few percent of the values.
+std::pair<float, float> middle_of_positive(std::vector<float>& values) {
+  const auto bin = [](float value) { return std::bit_cast<std::uint32_t>(value) >> 19 & 0xfff; };
+  std::vector<std::uint32_t> ends(0x1000);
+  for (const float value : values) ++ends[bin(value)];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  const size_t n_zeros = ends[0];
+  if (n_zeros == values.size()) return {0, 0};
+  const size_t lower_rank = (n_zeros + values.size() - 1) / 2, upper_rank = (n_zeros + values.size()) / 2;
+  const size_t first_bin = std::ranges::upper_bound(ends, lower_rank) - ends.begin();
+  const size_t last_bin = std::ranges::upper_bound(ends, upper_rank) - ends.begin();
+  auto end = values.begin();
+  for (const float value : values) {
+    *end = value;
+    end += bin(value) - first_bin <= last_bin - first_bin;
+  }
+  const auto upper = values.begin() + (upper_rank - ends[first_bin - 1]);
+  std::nth_element(values.begin(), upper, end);
+  return {lower_rank == upper_rank ? *upper : *std::max_element(values.begin(), upper), *upper};
 }
 
 }  // namespace
@@ -142,12 +166,8 @@ double median_distance(Rows x) {
       for (size_t r = 0; r < height; ++r) out = std::copy_n(tile + r * kPanelWidth, count, out);
     });
   });
-  std::erase(values, 0.0f);
-  if (values.empty()) return 0;
-  const auto upper = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), upper, values.end());
-  const float lower = values.size() % 2 ? *upper : *std::max_element(values.begin(), upper);
-  return (tiles.distance(lower) + tiles.distance(*upper)) / 2;
+  const auto [lower, upper] = middle_of_positive(values);
+  return (tiles.distance(lower) + tiles.distance(upper)) / 2;
 }
 
 }  // namespace bird

@@ -2,7 +2,6 @@
 
 #include <Eigen/Core>
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -14,75 +13,63 @@ namespace {
 // Multiply-adds that make it worth waking a thread.
 constexpr std::size_t kTaskWork = 1 << 22;
 
-struct alignas(64) CacheLine {
-  float values[kGroupWidth];
-};
-
 // A rough median, which no outlier drags away from the bulk of the points.
 std::vector<double> centre_of(Rows points) {
-  const auto median = [](double a, double b, double c) {
-    return std::max(std::min(a, b), std::min(std::max(a, b), c));
-  };
-  std::array<const double*, 27> rows;
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = points.row(i * points.n_rows / rows.size());
-  std::vector<double> centre(points.n_columns);
-  for (std::size_t c = 0; c < points.n_columns; ++c) {
-    std::array<double, 27> values;
-    for (std::size_t i = 0; i < rows.size(); ++i) values[i] = rows[i][c];
-    for (std::size_t n = 9; n > 0; n /= 3) {
-      for (std::size_t i = 0; i < n; ++i) values[i] = median(values[i], values[i + n], values[i + 2 * n]);
-    }
-    centre[c] = values[0];
+  constexpr std::size_t kRows = 27;
+  Eigen::ArrayXXd drawn(points.n_columns, kRows);
+  for (std::size_t i = 0; i < kRows; ++i) {
+    std::copy_n(points.row(i * points.n_rows / kRows), points.n_columns, &drawn(0, i));
   }
-  return centre;
+  for (std::size_t n = kRows / 3; n > 0; n /= 3) {
+    const auto a = drawn.leftCols(n), b = drawn.middleCols(n, n), c = drawn.middleCols(2 * n, n);
+    drawn.leftCols(n) = a.min(b).max(a.max(b).min(c));
+  }
+  return {drawn.data(), drawn.data() + points.n_columns};
 }
 
 double largest_magnitude(Rows points) {
-  const Eigen::Map<const Eigen::ArrayXd> values(points.data, points.n_rows * points.n_columns);
-  require((values * 0).sum() == 0, "the rows hold NaN or infinite values; drop or fill them first");
-  return values.abs().maxCoeff();
+  const double largest = pairwise_loops().largest_magnitude(points.data, points.n_rows * points.n_columns);
+  require(largest < 1e300, "the rows hold NaN, infinite values or values beyond 1e300");
+  return largest;
 }
 
 // A power of two that brings coordinates to about 2^40, so that squares neither overflow nor vanish as
 // floats.
-double scale_for(double magnitude) {
-  require(magnitude < 1e300, "the rows hold values beyond 1e300; rescale them first");
-  return std::ldexp(1.0, 40 - std::ilogb(std::max(magnitude, 1e-250)));
-}
+double scale_for(double magnitude) { return std::ldexp(1.0, 40 - std::ilogb(std::max(magnitude, 1e-250))); }
 
 }  // namespace
 
+SplitStorage::SplitStorage(std::size_t n_points, std::size_t n_columns) {
+  const std::size_t n_lines = (n_points + kGroupWidth - 1) / kGroupWidth;  // for each coordinate
+  lines_.reset(new CacheLine[n_lines * (2 * n_columns + 1)]);
+  float* values = reinterpret_cast<float*>(lines_.get());
+  const std::size_t size = n_lines * kGroupWidth * n_columns;
+  points = {values, values + size, values + 2 * size};
+}
+
 Tiles::Tiles(Rows queries, Rows references, Pairs pairs, float neutral)
-    : queries_(queries), n_references_(references.n_rows), pairs_(pairs), neutral_(neutral) {
+    : queries_(queries),
+      n_references_(references.n_rows),
+      pairs_(pairs),
+      neutral_(neutral),
+      references_(references.n_rows + kStripHeight, references.n_columns) {
   const std::size_t d = queries.n_columns;
   require(d == references.n_columns, "both sets of rows need the same number of columns");
   require(d > 0 && queries.n_rows > 0 && references.n_rows > 0, "a set of rows is empty");
   scale_ = scale_for(std::max(largest_magnitude(queries), largest_magnitude(references)));
   centre_ = centre_of(queries);
 
-  const std::size_t padded = n_references_ + kStripHeight;
-  high_.resize(padded * d);
-  low_.resize(padded * d);
-  half_norms_.resize(padded);
-  parallel_blocks(n_references_, 1 + kTaskWork / (64 * d), [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i) {
-      half_norms_[i] = split(references.row(i), &high_[i * d], &low_[i * d], 1);
-    }
+  const auto split = [&](const double* rows, std::size_t first, std::size_t count) {
+    pairwise_loops().split_references(rows, count, frame(), references_from(references_.points, first, d));
+  };
+  parallel_blocks(n_references_, 1 + kTaskWork / (32 * d), [&](std::size_t begin, std::size_t end) {
+    split(references.row(begin), begin, end - begin);
   });
+  for (std::size_t i = 0; i < kStripHeight; ++i)
+    split(references.row(n_references_ - 1), n_references_ + i, 1);
 }
 
 double Tiles::unit() const { return std::numbers::sqrt2 / scale_; }
-
-float Tiles::split(const double* point, float* high, float* low, std::size_t stride) const {
-  double norm = 0;
-  for (std::size_t c = 0; c < centre_.size(); ++c) {
-    const double value = (point[c] - centre_[c]) * scale_;
-    high[c * stride] = static_cast<float>(value);
-    low[c * stride] = static_cast<float>(value - high[c * stride]);
-    norm += value * value;
-  }
-  return static_cast<float>(norm / 2);
-}
 
 void Tiles::for_each_panel(const std::function<void(std::size_t, std::size_t)>& task) const {
   const std::size_t n_panels = (queries_.n_rows + kPanelWidth - 1) / kPanelWidth;
@@ -98,21 +85,15 @@ void Tiles::for_each_panel(const std::function<void(std::size_t, std::size_t)>& 
 void Tiles::sweep(std::size_t first, const Reduction& reduce) const {
   const std::size_t d = queries_.n_columns;
   const std::size_t count = std::min(kPanelWidth, queries_.n_rows - first);
-  std::vector<CacheLine> storage(2 * d * kPanelWidth / kGroupWidth);
-  float* high = reinterpret_cast<float*>(storage.data());
-  float* low = high + d * kPanelWidth;
-  alignas(64) float half_norms[kPanelWidth] = {};
-  for (std::size_t q = 0; q < count; ++q) {
-    const std::size_t offset = query_offset(q, d);
-    half_norms[q] = split(queries_.row(first + q), high + offset, low + offset, kGroupWidth);
-  }
-
   const PairwiseLoops& loops = pairwise_loops();
+  const SplitStorage panel(kPanelWidth, d);
+  loops.split_queries(queries_.row(first), count, frame(), panel.points);
+
   const std::size_t end = pairs_ == Pairs::kEarlier ? first + count - 1 : n_references_;
   alignas(64) float tile[kTileHeight * kPanelWidth];
   for (std::size_t r = 0; r < end; r += kTileHeight) {
     const std::size_t height = std::min(kTileHeight, end - r);
-    loops.fill_tile({high, low, half_norms}, {&high_[r * d], &low_[r * d], &half_norms_[r]}, d, height, tile);
+    loops.fill_tile(panel.points, references_from(references_.points, r, d), d, height, tile);
     if (pairs_ != Pairs::kAll) leave_out(first, r, height, tile);
     reduce(tile, height);
   }

@@ -12,6 +12,7 @@
 
 #include <cmath>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "core/matrix.hpp"
@@ -23,6 +24,20 @@ enum class Pairs {
   kAll,
   kOthers,   // within one set, all but the query itself
   kEarlier,  // within one set, each unordered pair once
+};
+
+// Aligned, uninitialised room for split points.
+class SplitStorage {
+ public:
+  SplitStorage(std::size_t n_points, std::size_t n_columns);
+
+  SplitPoints points;
+
+ private:
+  struct alignas(64) CacheLine {
+    float values[kGroupWidth];
+  };
+  std::unique_ptr<CacheLine[]> lines_;
 };
 
 class Tiles {
@@ -44,8 +59,7 @@ class Tiles {
   double distance(float value) const { return unit() * std::sqrt(static_cast<double>(value)); }
 
  private:
-  // Writes a point's coordinates `stride` apart, and returns half its squared norm.
-  float split(const double* point, float* high, float* low, std::size_t stride) const;
+  Frame frame() const { return {centre_.data(), scale_, centre_.size()}; }
   void leave_out(std::size_t first_query, std::size_t first_reference, std::size_t height, float* tile) const;
 
   Rows queries_;
@@ -54,7 +68,7 @@ class Tiles {
   float neutral_;
   std::vector<double> centre_;
   double scale_;
-  std::vector<float> high_, low_, half_norms_;
+  SplitStorage references_;
 };
 
 }  // namespace bird

@@ -24,15 +24,68 @@ constexpr float kNear = 1.0f / 32;
 // With so few columns, most rows of a strip have a near pair.
 constexpr size_t kMaxColumnsByDifference = 2;
 
+size_t query_offset(size_t query, size_t n_columns) {
+  return query / kGroupWidth * kGroupWidth * n_columns + query % kGroupWidth;
+}
+
 // The panel from query `first` on. Strips never straddle a group, unless they are made of whole groups.
 SplitPoints queries_from(SplitPoints panel, size_t first, size_t n_columns) {
   const size_t offset = query_offset(first, n_columns);
   return {panel.high + offset, panel.low + offset, panel.half_norms + first};
 }
 
-SplitPoints references_from(SplitPoints references, size_t first, size_t n_columns) {
-  return {references.high + first * n_columns, references.low + first * n_columns,
-          references.half_norms + first};
+double largest_magnitude(const double* values, size_t n_values) {
+  std::int64_t largest = 0;  // without their signs, doubles order as their bits do, with NaN last
+  for (size_t i = 0; i < n_values; ++i) {
+    const std::int64_t bits = __builtin_bit_cast(std::int64_t, values[i]) & INT64_MAX;
+    largest = bits > largest ? bits : largest;
+  }
+  return __builtin_bit_cast(double, largest);
+}
+
+void split(double value, float& high, float& low) {
+  // Rounding by a mask, unlike a conversion there and back, is nothing that an optimiser may drop.
+  constexpr std::int64_t kLastFloatBit = std::int64_t{1} << 29;
+  const double rounded = __builtin_bit_cast(
+      double, (__builtin_bit_cast(std::int64_t, value) + kLastFloatBit / 2) & -kLastFloatBit);
+  high = static_cast<float>(rounded);
+  low = static_cast<float>(value - rounded);
+}
+
+void split_references(const double* rows, size_t n_rows, Frame frame, SplitPoints out) {
+  const size_t d = frame.n_columns;
+  for (size_t i = 0; i < n_rows; ++i) {
+    float* __restrict high = out.high + i * d;
+    float* __restrict low = out.low + i * d;
+    for (size_t c = 0; c < d; ++c) split((rows[i * d + c] - frame.centre[c]) * frame.scale, high[c], low[c]);
+  }
+  for (size_t i = 0; i < n_rows; ++i) {
+    const float* high = out.high + i * d;
+    double norm = 0;
+#pragma omp simd reduction(+ : norm) simdlen(4)
+    for (size_t c = 0; c < d; ++c) norm += static_cast<double>(high[c]) * high[c];
+    out.half_norms[i] = static_cast<float>(norm / 2);
+  }
+}
+
+void split_queries(const double* rows, size_t n_rows, Frame frame, SplitPoints out) {
+  const size_t d = frame.n_columns;
+  for (size_t first = 0; first < kPanelWidth; first += kGroupWidth) {
+    const SplitPoints group = queries_from(out, first, d);
+    const double* points[kGroupWidth];
+    for (size_t q = 0; q < kGroupWidth; ++q)
+      points[q] = rows + (first + q < n_rows ? first + q : n_rows - 1) * d;
+    double norms[kGroupWidth] = {};
+    for (size_t c = 0; c < d; ++c) {
+#pragma omp simd
+      for (size_t q = 0; q < kGroupWidth; ++q) {
+        const double value = (points[q][c] - frame.centre[c]) * frame.scale;
+        split(value, group.high[c * kGroupWidth + q], group.low[c * kGroupWidth + q]);
+        norms[q] += value * value;
+      }
+    }
+    for (size_t q = 0; q < kGroupWidth; ++q) group.half_norms[q] = static_cast<float>(norms[q] / 2);
+  }
 }
 
 // One row of a strip, free of cancellation: equal points give exactly zero.
@@ -150,7 +203,7 @@ void add_exponentials(const float* tile, size_t height, float rate, double* sums
 }
 
 void add_roots(const float* tile, size_t height, double* sums) {
-  add_terms(tile, height, sums, [](Floats value) { return sqrt(value); });
+  add_terms(tile, height, sums, [](Floats value) { return quick_sqrt(value); });
 }
 
 void multiply_ramps(const float* tile, size_t height, float rate, float* products) {
@@ -189,6 +242,7 @@ void keep_smallest(const float* tile, size_t height, size_t k, float* smallest) 
 
 }  // namespace
 
-const PairwiseLoops pairwise_loops = {fill_tile, add_exponentials, add_roots, multiply_ramps, keep_smallest};
+const PairwiseLoops pairwise_loops = {largest_magnitude, split_references, split_queries,  fill_tile,
+                                      add_exponentials,  add_roots,        multiply_ramps, keep_smallest};
 
 }  // namespace bird::BIRD_ISA

@@ -16,19 +16,33 @@ constexpr std::size_t kStripHeight = 6;  // references that stay in registers to
 // Points whose coordinates are each the sum of two floats. References are row-major and padded to whole
 // strips. The queries of a panel are laid out as [group][coordinate][query in the group].
 struct SplitPoints {
-  const float* high;
-  const float* low;
-  const float* half_norms;  // |high|^2 / 2
+  float* high;
+  float* low;
+  float* half_norms;  // |high|^2 / 2
 };
 
-// Where a query starts in its panel. Static, so that each instruction set keeps its own copy.
-static constexpr std::size_t query_offset(std::size_t query, std::size_t n_columns) {
-  return query / kGroupWidth * kGroupWidth * n_columns + query % kGroupWidth;
+// Static, so that each instruction set keeps its own copy.
+static constexpr SplitPoints references_from(SplitPoints references, std::size_t first,
+                                             std::size_t n_columns) {
+  return {references.high + first * n_columns, references.low + first * n_columns,
+          references.half_norms + first};
 }
+
+// Points are moved to (point - centre) * scale before they are split.
+struct Frame {
+  const double* centre;
+  double scale;
+  std::size_t n_columns;
+};
 
 // A tile is `height` rows of kPanelWidth values of |query - reference|^2 / 2. Each reduction folds it into
 // one running result for each query.
 struct PairwiseLoops {
+  // NaN if any value is.
+  double (*largest_magnitude)(const double* values, std::size_t n_values);
+  void (*split_references)(const double* rows, std::size_t n_rows, Frame frame, SplitPoints out);
+  // Fills a whole panel: the last row stands in for those that are missing.
+  void (*split_queries)(const double* rows, std::size_t n_rows, Frame frame, SplitPoints out);
   void (*fill_tile)(SplitPoints panel, SplitPoints references, std::size_t n_columns, std::size_t height,
                     float* tile);
   // sums += 2^(rate * value)

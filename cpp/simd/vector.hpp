@@ -56,6 +56,22 @@ inline Floats sqrt(Floats x) {
   return x;
 }
 
+// The square root of finite x within 3e-7 relative, by one Newton step where that beats the divider.
+inline Floats quick_sqrt(Floats x) {
+#if defined(__AVX2__)
+  const Floats positive = x + 1e-37f;
+#if defined(__AVX512F__)
+  const Floats inverse = _mm512_maskz_rsqrt14_ps(0xffff, positive);
+#else
+  const Floats inverse = _mm256_rsqrt_ps(positive);
+#endif
+  const Floats root = x * inverse;
+  return root * (1.5f - root * inverse * 0.5f);
+#else
+  return sqrt(x);
+#endif
+}
+
 inline float sum(Floats x) {
   float total = 0;
   for (int i = 0; i < kLanes; ++i) total += x[i];

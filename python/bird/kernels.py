@@ -78,6 +78,8 @@ def energy_score(
     """
     x = _rows(x, "x")
     samples = _subsample(_rows(samples, "samples", like=x), max_samples, random_state, "max_samples")
+    if max_rows is None:
+        return _core.energy_scores(x, samples, 0)[0]
     chosen = _draw(len(x), max_rows, random_state, "max_rows")
     scores = np.full(len(x), np.nan)
     scores[chosen] = _core.energy_scores(x[chosen], samples, 0)[0]
