@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from importlib import import_module
 
+from bird.generators.neural import STARTUP_SECONDS
 from bird.generators.protocol import Conditional, Generator, Rows
 
-__all__ = ["BUILT_IN", "Conditional", "Generator", "Rows", "create"]
+__all__ = ["BUILT_IN", "Conditional", "Generator", "Rows", "create", "startup_seconds"]
 
 BUILT_IN = {
     "arf": "arf:AdversarialForest",
     "gmm": "gmm:GaussianMixture",
     "chain": "chain:Chain",
+    "vae-bgm": "neural.vae_bgm:VaeBgm",
+    "tvae": "neural.tvae:Tvae",
+    "rtvae": "neural.rtvae:Rtvae",
+    "ctgan": "neural.ctgan:Ctgan",
+    "nflow": "neural.nflow:SplineFlow",
+    "ddpm": "neural.ddpm:TabDdpm",
+    "flow-matching": "neural.flow_matching:FlowMatching",
 }
 
 
@@ -21,3 +29,8 @@ def create(name: str) -> Generator:
         raise ValueError(f"unknown generator {name!r}; choose from {', '.join(BUILT_IN)}")
     module, kind = BUILT_IN[name].split(":")
     return getattr(import_module(f"bird.generators.{module}"), kind)()
+
+
+def startup_seconds(name: str) -> float:
+    """The `startup_seconds` of `create(name)`, without the imports that it stands for."""
+    return STARTUP_SECONDS if BUILT_IN.get(name, "").startswith("neural.") else 0.0
