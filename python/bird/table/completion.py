@@ -1,0 +1,175 @@
+"""Filling the empty cells of a user's rows, within the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bird.encoded import LARGEST, Array, Evidence
+from bird.table import frames
+from bird.table.cells import Cells
+from bird.table.columns.base import Column
+from bird.table.columns.marks import GAP_WORDS
+from bird.table.encoder import Encoder
+from bird.table.rules.lookups import Blank
+from bird.table.rules.rows import Rows, is_label, is_quantity, side_by_side, stand_in_code
+from bird.table.rules.ruleset import RuleSet, construct
+
+
+class Completion:
+    """One table to complete. Draw candidates for its `evidence`, keep the `consistent` ones, and `fill` it.
+
+    A cell is *known* if the user gave it or the rules settle it, and *empty* if the user left it so.
+    """
+
+    def __init__(self, table: Any, encoder: Encoder, rules: RuleSet, allows: Callable[[Rows], Array]) -> None:
+        self._frame, self._kind = frames.to_pandas(table)
+        self._encoder, self._rules, self._allows = encoder, rules, allows
+        labels = {str(label): label for label in self._frame.columns} | {label: label for label in self._frame.columns}
+        self._labels = [labels.get(c.label, labels.get(str(c.label), _ABSENT)) for c in encoder.columns]
+        if all(label is _ABSENT for label in self._labels) and len(self._frame.columns):
+            raise ValueError(f"the table has none of the model's columns, such as {encoder.columns[0].label!r}")
+        self._rows = Rows.of(encoder.columns, encoder.encode(self._frame))
+        self._empty = np.column_stack([self._empty_cells(index) for index in range(len(encoder.columns))])
+        self._known = np.column_stack([self._read(index) for index in range(len(encoder.columns))])
+        self._deduce()
+        self.evidence = self._evidence()
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def _empty_cells(self, index: int) -> Array:
+        if self._labels[index] is _ABSENT:
+            return np.ones(len(self), bool)
+        column, cells = self._encoder.columns[index], self._frame[self._labels[index]]
+        empty = Cells.of(cells).codes < 0
+        if is_quantity(column) and (unread := self._rows.empty(index) & ~empty).any():
+            empty[unread] = cells[unread].astype(str).str.fullmatch(GAP_WORDS).to_numpy(bool)
+            if len(wrong := np.flatnonzero(unread & ~empty)):
+                raise ValueError(
+                    f"column {column.label!r} has {cells.iloc[wrong[0]]!r} in row {wrong[0] + 1}, which is no "
+                    f"{column.kind}; correct it or leave it empty"
+                )
+        return empty
+
+    def _read(self, index: int) -> Array:
+        """Which of a column's cells the model can be told. A label that it lacks counts as a rare one."""
+        column, empty = self._encoder.columns[index], self._empty[:, index]
+        if not column.fields:
+            return np.ones(len(self), bool)
+        if is_label(column):
+            self._rows.write(index, np.full(len(self), stand_in_code(column), float), self._rows.empty(index) & ~empty)
+        self._rows.write_block(index, np.full((1, 1), np.nan), empty)
+        return ~empty & ~self._rows.empty(index)
+
+    def _deduce(self) -> None:
+        rows, known, n_known = self._rows, self._known, -1
+        rows.offsets = {column: np.full(len(self), np.nan) for column in self._rules.offsets}
+        while self._rules.steps and n_known != (n_known := int(known.sum())):
+            for step in self._rules.steps:
+                settled = known[:, step.sources].all(axis=1) & ~known[:, step.target]
+                if settled.any() and (settled := settled & step.decides(rows)).any():
+                    rows.write(step.target, step.derive(rows)[0], settled)
+                    known[:, step.target] |= settled
+                step.solve(rows, known, alone=True)
+
+    def _evidence(self) -> Evidence:
+        rules, known = self._rules, self._known
+        values = rules.reduce(self._rows)
+        low, high = np.full(values.shape, -LARGEST), np.full(values.shape, LARGEST)
+        for rule in rules.rules:
+            for column, lowest, highest in rule.ranges(self._rows):
+                if column not in rules.derived and rules.columns[column].fields:
+                    field, place = rules.spans[column].start, rules.columns[column].place
+                    low[:, field] = np.fmax(low[:, field], place(lowest)[:, 0])
+                    high[:, field] = np.fmin(high[:, field], place(highest)[:, 0])
+        crossed = low > high
+        low[crossed], high[crossed] = -LARGEST, LARGEST
+        self._may_be_empty = self._undecided_gaps()
+        for column, span in rules.spans.items():
+            pinned = known[:, column]
+            if column in rules.offsets:
+                pinned = pinned & (known[:, rules.offsets[column].sources[0]] | self._rows.empty(column))
+            free = self._may_be_empty[:, column]
+            low[free, span], high[free, span] = -np.inf, np.inf
+            low[pinned, span] = high[pinned, span] = values[pinned, span]
+        return Evidence(low, high)
+
+    def _undecided_gaps(self) -> Array:
+        """The cells that a rule may yet say are empty, depending on what is drawn for others."""
+        undecided = np.zeros(self._known.shape, bool)
+        for step in self._rules.steps:
+            open_gap = undecided[:, step.sources].any(axis=1)
+            if isinstance(step, Blank) and step.when.lows:
+                open_gap |= ~self._known[:, step.sources[0]]
+            if isinstance(step, Blank) or not step.keeps:
+                undecided[:, step.target] |= open_gap & ~self._known[:, step.target]
+        return undecided
+
+    def _whole(self, index: Array, matrix: Array) -> Rows:
+        """Candidates for the rows at `index`, with the known cells in place and the rules applied around them."""
+        rows, known, steps = self._rules.unpack(matrix), self._known[index], self._rules.steps
+        for column, block in enumerate(self._rows.blocks):
+            rows.write_block(column, block[index], known[:, column])
+        construct(steps, rows, known)
+        fixed = known.copy()
+        for step in reversed(steps):
+            step.solve(rows, fixed, alone=False)
+        construct(steps, rows, fixed)
+        rows.given = known
+        return rows
+
+    def consistent(self, index: Array, matrix: Array) -> Array:
+        """Which candidates obey the rules. Row i of `matrix` is a candidate for the table's row `index[i]`.
+
+        A rule that a row's known cells break by themselves does not count against its candidates.
+        """
+        return self._allows(self._whole(np.asarray(index), matrix))
+
+    def fill(self, matrix: Array, *, seed: int) -> Any:
+        """The user's table, with its empty cells and absent columns taken from one candidate for each row."""
+        rows = self._whole(np.arange(len(self)), matrix)
+        drawn = self._encoder.decode(side_by_side(rows.blocks, len(rows)), seed=seed).set_axis(self._frame.index)
+        columns = dict(self._frame.items())
+        for index, (label, column) in enumerate(zip(self._labels, self._encoder.columns, strict=True)):
+            if label is _ABSENT:
+                columns[column.label] = drawn.iloc[:, index]
+            elif (wanted := self._empty[:, index] & ~_stays_empty(rows, index, column)).any():
+                columns[label] = _merge(columns[label], drawn.iloc[:, index], wanted)
+        order = [
+            c.label if label is _ABSENT else label for label, c in zip(self._labels, self._encoder.columns, strict=True)
+        ]
+        if [label for label in order if label in self._frame.columns] != list(self._frame.columns):
+            order = list(columns)
+        result = pd.DataFrame({i: columns[label].array for i, label in enumerate(order)}, index=self._frame.index)
+        result = result.astype({i: object for i, label in enumerate(order) if columns[label].dtype == object})
+        result.columns = self._frame.columns if len(order) == self._frame.shape[1] else pd.Index(order)
+        return frames.from_pandas(result, self._kind)
+
+
+_ABSENT = object()
+
+
+def _stays_empty(rows: Rows, index: int, column: Column) -> Array:
+    return rows.empty(index) if column.fields else np.full(len(rows), column.kind == "empty")
+
+
+def _merge(given: pd.Series, drawn: pd.Series, wanted: Array) -> pd.Series:
+    """The given cells, with the drawn ones where wanted, in the given dtype if that can hold them."""
+    if wanted.all():
+        return drawn
+    new = drawn[wanted]
+    if isinstance(given.dtype, pd.CategoricalDtype):
+        given = given.cat.add_categories(pd.Index(list(new.unique())).difference(given.cat.categories))
+    merged = given.to_numpy(object, copy=True)
+    merged[wanted] = new.to_numpy(object)
+    result = pd.Series(merged, index=given.index, dtype=object)
+    try:
+        typed = result.astype(given.dtype)
+    except (TypeError, ValueError):
+        return result
+    # A cast to booleans or integers can change a value without complaint.
+    return result if given.dtype.kind in "biu" and (typed[wanted].to_numpy(object) != merged[wanted]).any() else typed

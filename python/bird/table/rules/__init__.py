@@ -1,0 +1,1 @@
+"""Rules between columns: finding them, declaring them and making rows obey them."""

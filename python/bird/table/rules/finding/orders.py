@@ -1,0 +1,125 @@
+"""Finding columns that are in order in every row, although their ranges overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bird.encoded import Array
+from bird.table.rules.checks import Comparison
+from bird.table.rules.expression import column
+from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
+from bird.table.rules.formulas import Offset
+from bird.table.rules.rows import Rows
+from bird.table.rules.ruleset import construct, in_order
+
+_SCREEN_ROWS = 256
+_MIN_CHANCE = 0.01  # An order that unrelated rows break less often than this only says that one column is larger.
+_MAX_ORDERS = 500
+_TIGHT = 0.25
+_FEW_VALUES = 32
+
+
+def find(survey: Survey) -> None:
+    """Accept the orders that chance would break most often, and none that others imply."""
+    pooled = survey.pooled
+    # Unrelated cells that obey the rules found so far: what they never break needs no rule.
+    shuffled = Rows(survey.columns, [block[survey.random.permutation(len(block))] for block in pooled.blocks])
+    construct(in_order(survey.rules), shuffled)
+    groups = {survey.columns[c].kind for c in survey.quantities}
+    candidates = [
+        pair
+        for kind in sorted(groups)
+        for pair in _screen(survey, shuffled, [c for c in survey.quantities if survey.columns[c].kind == kind])
+    ]
+    below = np.eye(len(survey.columns), dtype=bool)  # Which orders follow from those accepted.
+    for rule in survey.rules:
+        if isinstance(rule, Comparison) and rule.pair:
+            _record(survey, below, *rule.pair)
+    n_tried = 0
+    for _, low, high in sorted(candidates, reverse=True):
+        if below[low, high] or (pooled[low] > pooled[high]).any():
+            continue
+        if found := _verified(survey, shuffled, low, high):
+            survey.add(found)
+            _record(survey, below, low, high)
+        if (n_tried := n_tried + 1) == _MAX_ORDERS:
+            break
+
+
+def _record(survey: Survey, below: Array, low: int, high: int) -> None:
+    """An order carries over a column only if that is never empty."""
+    lower = below[:, low] if not survey.n_gaps[low] else np.arange(len(below)) == low
+    higher = below[high] if not survey.n_gaps[high] else np.arange(len(below)) == high
+    below[np.ix_(lower, higher)] = True
+
+
+def _screen(survey: Survey, shuffled: Rows, group: list[int]) -> Iterator[tuple[float, int, int]]:
+    """Pairs in order on a few rows, with the share of unrelated rows that would break it."""
+    group = sorted(group, key=lambda c: -survey.n_gaps[c])  # Each pair is seen on the rows of its emptier column.
+    real, chance = survey.pool[:, group], np.column_stack([shuffled[c] for c in group])
+    for slot, own in enumerate(group[:-1]):
+        rows, others = (np.flatnonzero(~np.isnan(cells[:, slot]))[:_SCREEN_ROWS] for cells in (real, chance))
+        first = real[rows[:16], slot:]
+        for breaks, is_low in ((np.greater, True), (np.less, False)):
+            slots = slot + 1 + np.flatnonzero(~breaks(first[:, :1], first[:, 1:]).any(axis=0))
+            slots = slots[~breaks(real[rows, slot, None], real[np.ix_(rows, slots)]).any(axis=0)]
+            shares = breaks(chance[others, slot, None], chance[np.ix_(others, slots)]).sum(axis=0) / max(len(others), 1)
+            for other, share in zip(slots[shares >= _MIN_CHANCE], shares[shares >= _MIN_CHANCE], strict=True):
+                yield (share, own, group[other]) if is_low else (share, group[other], own)
+
+
+def _verified(survey: Survey, shuffled: Rows, low: int, high: int) -> Comparison | None:
+    first, second = survey.rows[low], survey.rows[high]
+    if (first > second).any():
+        return None
+    share = np.sum(shuffled[low] > shuffled[high]) / max(int(np.sum(~np.isnan(shuffled[low] + shuffled[high]))), 1)
+    if share * np.count_nonzero(first <= second) < MIN_SUPPORT:
+        return None
+    return order(survey, low, high, strict=not (first == second).any())
+
+
+def order(survey: Survey, low: int, high: int, *, strict: bool) -> Comparison:
+    text = f"{survey.names[low]} {'<' if strict else '<='} {survey.names[high]}"
+    return Comparison(text=text, low=column(low), high=column(high), strict=strict)
+
+
+def add_offsets(survey: Survey) -> None:
+    """Model a column by its distance from another where the two are so close that a generator would often swap them."""
+    pairs = [rule.pair for rule in survey.rules if isinstance(rule, Comparison) and rule.pair]
+    for looseness, low, high in sorted((_looseness(survey, low, high), low, high) for low, high in pairs):
+        for target, source in ((high, low), (low, high)):
+            if looseness < _TIGHT and survey.can_derive(target, [source]) and _suits_offset(survey, target, source):
+                distances = survey.rows[target] - survey.rows[source]
+                step = min(survey.span(target).step, survey.span(source).step)
+                rule = Offset(text="", declared=True, target=target, sources=[source], spans=[survey.span(target)] * 2)
+                rule.spans[1] = survey.span_of(distances, _distance_step(distances, step))
+                survey.add(rule)
+                break
+
+
+def _distance_step(distances: Array, step: float) -> float:
+    """The finer of the two columns' steps, unless their grids do not line up."""
+    counts = distances[~np.isnan(distances)] / step if step else np.zeros(0)
+    return step if np.abs(counts - np.rint(counts)).max(initial=0) < 1e-3 else 0.0
+
+
+def _looseness(survey: Survey, low: int, high: int) -> float:
+    """The spread of the distance between two columns, as a share of their own."""
+    cells = survey.pool[:, [low, high]]
+    cells = cells[(np.abs(cells) < 1e100).all(axis=1)]
+    if len(cells) < MIN_SUPPORT:
+        return np.inf
+    quartiles = np.quantile(np.column_stack([cells, cells[:, 1] - cells[:, 0]]), [0.25, 0.75], axis=0)
+    *own, distance = quartiles[1] - quartiles[0]
+    return distance / min(own) if min(own) > 0 else np.inf
+
+
+def _suits_offset(survey: Survey, target: int, source: int) -> bool:
+    """The target needs its source, and loses any value of its own that is common, such as a far date for "open"."""
+    own, other = survey.pooled[target], survey.pooled[source]
+    counts = np.unique(own[(own != other) & ~np.isnan(own)], return_counts=True)[1]
+    spiked = len(counts) and counts.max() > 0.005 * len(own) + 10 * np.quantile(counts, 0.9)
+    stranded = (np.isnan(survey.rows[source]) & ~np.isnan(survey.rows[target])).any()
+    return survey.n_distinct[target] > _FEW_VALUES and not spiked and not stranded

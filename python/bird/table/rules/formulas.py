@@ -1,0 +1,222 @@
+"""Numbers and dates that are computed from other columns."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bird.encoded import Array
+from bird.table.rules.allowed import Allowed, Limits
+from bird.table.rules.base import Derivation
+from bird.table.rules.expression import DATE_PARTS, DAY, Expression, Values
+from bird.table.rules.rows import Rows
+from bird.table.stored import require
+
+_MAX_POINTS = 300_000  # So many combinations of the sources are tried one by one.
+_MAX_CORNERS = 8
+
+
+@dataclass(frozen=True)
+class Span:
+    """A column's range, with ends that rest on several people, and the step between its positions (0 for none)."""
+
+    low: float
+    high: float
+    step: float
+
+    def __post_init__(self) -> None:
+        require(self.low <= self.high and self.step >= 0, "a range")
+
+    @property
+    def n_points(self) -> float:
+        return (self.high - self.low) / self.step + 1 if self.step else math.inf
+
+    def excludes(self, positions: Array) -> Array:
+        return (positions < self.low) | (positions > self.high)
+
+    def hull(self, allowed: Allowed) -> tuple[float, float]:
+        """The ends of what is allowed, with its own in place of those that are open."""
+        low, high = (allowed.lows[0], allowed.highs[-1]) if allowed.lows else (self.low, self.high)
+        return min(self.low, high) if low < -1e300 else low, max(self.high, low) if high > 1e300 else high
+
+
+@dataclass(kw_only=True)
+class Formula(Derivation):
+    """The target is the expression, rounded as the column is. `spans` go with `columns`.
+
+    `changes` and `shifts` add a number of seconds that changes at some moments, as a time zone's offset does.
+    `partial` tells that the expression is undefined in some real rows, as a ratio to 0 is.
+    """
+
+    kind = "formula"
+
+    expression: Expression
+    spans: list[Span]
+    changes: list[float] = field(default_factory=list)
+    shifts: list[float] = field(default_factory=list)
+    partial: bool = False
+
+    def __post_init__(self) -> None:
+        require(set(self.sources) == set(self.expression.columns) and self.sources, "a formula's columns")
+        require(len(self.spans) == len(self.columns), "a formula's ranges")
+        require(not self.shifts or len(self.shifts) == len(self.changes) + 1, "a time zone")
+
+    def compute(self, values: Values) -> Array:
+        result = self.expression.evaluate(values)
+        if self.shifts:
+            result = result + np.array(self.shifts)[np.searchsorted(self.changes, result, side="right")]
+        return result
+
+    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
+        result = self.compute(rows)
+        return result, ~np.isnan(result + rows[self.target]) if self.keeps else None
+
+    def decides(self, rows: Rows) -> Array:
+        return ~np.isnan(self.compute(rows)) | (not self.keeps)
+
+    def holds(self, rows: Rows) -> Array:
+        return agrees(rows, self.target, self.compute(rows))
+
+    def plausible(self, rows: Rows) -> Array:
+        target = rows[self.target]
+        wrong = self.spans[0].excludes(target) & rows.drawn([self.target])
+        if not self.partial and not self.keeps and np.isnan(target).any():
+            wrong |= np.isnan(target) & ~np.isnan(sum(rows[source] for source in self.sources))
+        if rows.given is not None:
+            for source, span in zip(self.sources, self.spans[1:], strict=True):
+                wrong |= span.excludes(rows[source]) & rows.drawn([source]) & ~rows.drawn([self.target])
+        return ~wrong
+
+    def solve(self, rows: Rows, fixed: Array, *, alone: bool) -> None:
+        pending = fixed[:, self.target].copy()
+        if alone:
+            pending &= np.count_nonzero(~fixed[:, self.sources], axis=1) == 1
+        # The source with the finest steps is the likeliest to have a value that fits.
+        for source, _ in sorted(zip(self.sources, self.spans[1:], strict=True), key=lambda pair: -pair[1].n_points):
+            if self.expression.can_solve(source) and (chosen := pending & ~fixed[:, source]).any():
+                solution = self.expression.solve(source, rows[self.target], rows)
+                chosen &= ~np.isnan(solution)
+                rows.write(source, solution, chosen)
+                fixed[:, source] |= chosen
+                pending &= ~chosen
+
+    def narrow(self, limits: Limits) -> None:
+        if self.keeps and any(limits[source].gap for source in self.sources):
+            return
+        if not self.keeps and not self.partial and not any(limits[source].gap for source in self.sources):
+            limits[self.target] &= Allowed.between()
+        limits[self.target] &= Allowed.between(self.spans[0].low, self.spans[0].high, gap=True)
+        wanted = limits[self.target]
+        if wanted.gap and not wanted.lows and not (self.keeps or self.partial):
+            gapped = [source for source in self.sources if limits[source].gap]
+            if len(gapped) == 1:
+                limits[gapped[0]] &= Allowed([], [], gap=True)
+        elif wanted.lows and not wanted.gap:
+            for source in self.sources:
+                limits[source] &= Allowed.between()
+            if wanted.intervals != [(self.spans[0].low, self.spans[0].high)]:
+                self._narrow_sources(limits, wanted)
+
+    def _narrow_sources(self, limits: Limits, wanted: Allowed) -> None:
+        spans, half = self.spans[1:], self.spans[0].step / 2
+        wanted = Allowed.union((low - half, high + half) for low, high in wanted.intervals)
+        if self.expression.operations & (set(DATE_PARTS) - {"hour", "minute"}) and len(spans) == 1:
+            spans = [Span(spans[0].low // DAY * DAY, spans[0].high, DAY)]
+        if math.prod(span.n_points for span in spans) <= _MAX_POINTS:
+            self._narrow_by_trying(limits, wanted, spans)
+        elif len(spans) <= _MAX_CORNERS and all(limits[source].lows for source in self.sources):
+            self._narrow_by_corners(limits, wanted)
+
+    def _narrow_by_trying(self, limits: Limits, wanted: Allowed, spans: list[Span]) -> None:
+        grids = [span.low + span.step * np.arange(round(span.n_points)) for span in spans]
+        points = dict(zip(self.sources, np.meshgrid(*grids, indexing="ij"), strict=True))
+        fits = wanted.contains(self.compute(points))
+        for axis, (source, grid, span) in enumerate(zip(self.sources, grids, spans, strict=True)):
+            used = np.moveaxis(fits, axis, 0).reshape(len(grid), -1).any(axis=1)
+            edges = np.concatenate([[-np.inf], grid[1:] - 1e-9 * span.step, [np.inf]])
+            limits[source] &= Allowed.union(zip(edges[:-1][used], edges[1:][used], strict=True))
+
+    def _narrow_by_corners(self, limits: Limits, wanted: Allowed) -> None:
+        """An expression that only rises or falls with each column has its extremes at the corners."""
+        hulls = {source: span.hull(limits[source]) for source, span in zip(self.sources, self.spans[1:], strict=True)}
+        hulls[self.target] = wanted.lows[0], wanted.highs[-1]
+        positive = all(low > 0 for low, _ in hulls.values()) and not self.expression.operations & {"+", "-"}
+        if not all(map(self.expression.can_solve, self.sources)) or not (positive or _is_linear(self.expression)):
+            return
+        corners = dict(zip(hulls, np.array(list(itertools.product(*hulls.values()))).T, strict=True))
+        for source in self.sources:
+            ends = self.expression.solve(source, corners[self.target], corners)
+            if not np.isnan(ends).any():
+                slack = 1e-12 * np.abs(ends).max()
+                limits[source] &= Allowed.between(ends.min() - slack, ends.max() + slack)
+
+
+def _is_linear(expression: Expression) -> bool:
+    parts = expression.arguments
+    varying = [bool(part.columns) for part in parts]
+    scaled = {"+": True, "-": True, "*": not all(varying), "/": not any(varying[1:])}
+    return not any(varying) or (scaled.get(expression.operation, False) and all(map(_is_linear, parts)))
+
+
+def agrees(rows: Rows, target: int, result: Array) -> Array:
+    """Whether each cell is the result as the column rounds it; a tie may go either way, and a gap passes."""
+    actual, converter = rows[target], rows.columns[target]
+    sizes = np.abs(actual)
+    if converter.kind == "number" and not converter.fields[0].step:
+        # Such a column may have been computed in single precision, from terms larger than itself.
+        slack = 1e-6 * sizes + 1e-7 * np.median(np.nan_to_num(sizes[:1000]))
+    else:
+        slack = 1e-13 * sizes + 1e-6 * converter.fields[0].step * (converter.kind == "number")
+    return ~(np.abs(result - actual) > np.abs(result - rows.rounded(target, result)) + slack)
+
+
+@dataclass(kw_only=True)
+class Offset(Derivation):
+    """The target is modelled as its distance from the source, which keeps two close columns in order.
+
+    `spans` are those of the target and of the distance.
+    """
+
+    kind = "offset"
+
+    spans: list[Span]
+
+    def __post_init__(self) -> None:
+        require(len(self.sources) == 1 and len(self.spans) == 2 and not self.keeps, "an offset")
+
+    def measure(self, rows: Rows) -> Array:
+        distances, step = rows[self.target] - rows[self.sources[0]], self.spans[1].step
+        return np.rint(distances / step) * step if step else distances
+
+    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
+        return rows[self.sources[0]] + rows.offsets[self.target], None
+
+    def decides(self, rows: Rows) -> Array:
+        return np.isnan(rows[self.sources[0]])
+
+    def holds(self, rows: Rows) -> Array:
+        return np.ones(len(rows), bool)
+
+    def plausible(self, rows: Rows) -> Array:
+        return ~(self.spans[0].excludes(rows[self.target]) & rows.drawn(self.sources) & rows.drawn([self.target]))
+
+    def solve(self, rows: Rows, fixed: Array, *, alone: bool) -> None:
+        if not alone:
+            solution = rows[self.target] - rows.offsets[self.target]
+            chosen = fixed[:, self.target] & ~fixed[:, self.sources[0]] & ~np.isnan(solution)
+            rows.write(self.sources[0], solution, chosen)
+            fixed[:, self.sources[0]] |= chosen
+
+    def narrow(self, limits: Limits) -> None:
+        own, distance = self.spans
+        limits[self.target] &= Allowed.between(own.low, own.high, gap=True)
+        if not limits[self.target].gap:
+            intervals = limits[self.target].intervals
+            limits[self.sources[0]] &= Allowed.union((a - distance.high, b - distance.low) for a, b in intervals)
+
+    def ranges(self, rows: Rows) -> Iterator[tuple[int, Array, Array]]:
+        yield self.sources[0], rows[self.target] - self.spans[1].high, rows[self.target] - self.spans[1].low

@@ -1,0 +1,135 @@
+"""A column whose value, or whose being empty, is looked up from others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bird.encoded import Array
+from bird.table.rules.allowed import EMPTY, FILLED, Allowed, Limits
+from bird.table.rules.base import Derivation
+from bird.table.rules.rows import Combinations, Rows, stand_in_code
+from bird.table.stored import require
+
+MAX_VARIANTS = 4
+
+
+@dataclass(kw_only=True)
+class Lookup(Derivation):
+    """A list of entries: one list of `keys` for each source, and their `values`.
+
+    A key with several values gives the one nearest to the drawn value. A key that is not listed leaves the drawn
+    value alone if it has a gap or a stand-in, and is otherwise refused if the list is `closed`. Only a list that
+    matches one column's values one to one is not kept in the model: elsewhere, the target helps to model other columns.
+    """
+
+    kind = "lookup"
+
+    keys: list[list[float]]
+    values: list[float]
+    closed: bool
+    stand_ins: list[float | None]
+
+    def __post_init__(self) -> None:
+        require(len(self.sources) == len(self.keys) == len(self.stand_ins) > 0, "a lookup's columns")
+        require(self.values and all(len(keys) == len(self.values) for keys in self.keys), "a lookup's entries")
+        require(np.bincount(self._index.codes).max() <= MAX_VARIANTS, "a lookup's entries")
+
+    @cached_property
+    def _index(self) -> Combinations:
+        return Combinations([np.array(keys) for keys in self.keys])
+
+    @cached_property
+    def _variants(self) -> Array:
+        """Each key's values in a row, padded with its first."""
+        codes, values = self._index.codes, np.array(self.values)
+        table = np.repeat(values[self._index.first, None], np.bincount(codes).max(), axis=1)
+        order = np.argsort(codes, kind="stable")
+        table[codes[order], np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])] = values[order]
+        return table
+
+    def _find(self, rows: Rows) -> Array:
+        return self._index.find([rows[source] for source in self.sources])
+
+    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
+        found = self._find(rows)
+        if not self.keeps:
+            return np.where(np.isnan(rows[self.sources[0]]), np.nan, self._variants[found, 0]), None
+        options, drawn = self._variants[found], rows[self.target]
+        nearest = np.abs(options - drawn[:, None]).argmin(axis=1)
+        return options[np.arange(len(rows)), nearest], (found >= 0) & ~np.isnan(drawn)
+
+    def holds(self, rows: Rows) -> Array:
+        found, actual = self._find(rows), rows[self.target]
+        return (found < 0) | np.isnan(actual) | (self._variants[found] == actual[:, None]).any(axis=1)
+
+    def plausible(self, rows: Rows) -> Array:
+        if not self.closed:
+            return np.ones(len(rows), bool)
+        passes = (self._find(rows) >= 0) | np.isnan(rows[self.target]) | ~rows.drawn(self.sources)
+        for source in self.sources:
+            passes |= np.isnan(rows[source]) | (rows[source] == stand_in_code(rows.columns[source]))
+        return passes
+
+    def solve(self, rows: Rows, fixed: Array, *, alone: bool) -> None:
+        if not self.keeps:
+            found = Combinations([np.array(self.values)]).find([rows[self.target]])
+            chosen = fixed[:, self.target] & ~fixed[:, self.sources[0]] & (found >= 0)
+            rows.write(self.sources[0], np.array(self.keys[0])[found], chosen)
+            fixed[:, self.sources[0]] |= chosen
+
+    def narrow(self, limits: Limits) -> None:
+        keys, values = np.array(self.keys), np.array(self.values)
+        wanted = limits[self.target]
+        if not self.keeps:
+            source = self.sources[0]
+            limits[source] &= Allowed.among(np.append(keys[0, wanted.contains(values)], [np.nan] * wanted.gap))
+            return
+        # What passes without an entry: a gap, a stand-in and, unless the list is closed, any other key.
+        unlisted = [
+            limits[source] & (Allowed.among(np.array([code, None], float)) if self.closed else ~Allowed.among(listed))
+            for source, code, listed in zip(self.sources, self.stand_ins, keys, strict=True)
+        ]
+        if not wanted.gap and (self.closed or len(keys) == 1):
+            inside = np.all([limits[s].contains(listed) for s, listed in zip(self.sources, keys, strict=True)], axis=0)
+            inside &= wanted.contains(values)
+            for index, source in enumerate(self.sources):
+                if not any(unlisted[:index] + unlisted[index + 1 :]):
+                    limits[source] &= Allowed.among(keys[index, inside]) | unlisted[index]
+
+
+@dataclass(kw_only=True)
+class Blank(Derivation):
+    """The target is empty exactly when the source holds something in `when`."""
+
+    kind = "gaps"
+
+    when: Allowed
+
+    def __post_init__(self) -> None:
+        require(len(self.sources) == 1 and self.keeps, "a rule on gaps")
+
+    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
+        return np.full(len(rows), np.nan), self.decides(rows)
+
+    def decides(self, rows: Rows) -> Array:
+        return self.when.contains(rows[self.sources[0]])
+
+    def holds(self, rows: Rows) -> Array:
+        return np.isnan(rows[self.target]) == self.decides(rows)
+
+    def plausible(self, rows: Rows) -> Array:
+        return self.holds(rows) | ~rows.drawn(self.columns)
+
+    def narrow(self, limits: Limits) -> None:
+        source = self.sources[0]
+        if not limits[self.target].gap:
+            limits[source] &= ~self.when
+        if not limits[self.target].lows:
+            limits[source] &= self.when
+        if not limits[source] & self.when:
+            limits[self.target] &= FILLED
+        if not limits[source] & ~self.when:
+            limits[self.target] &= EMPTY
