@@ -50,4 +50,27 @@ auto released(Work&& work) {
   return work();
 }
 
+// An array in a dict, flattened.
+template <class T>
+std::vector<T> field(py::handle dict, const char* key) {
+  return vector(dict[key].cast<Array<T>>());
+}
+
+// A new matrix that `fill` writes with the GIL released.
+template <class Fill>
+Array<double> sampled(std::size_t n_rows, std::size_t n_columns, Fill&& fill) {
+  Array<double> rows({n_rows, n_columns});
+  released([&, view = writable(rows)] { fill(view); });
+  return rows;
+}
+
+// A new matrix like `evidence` and a log weight for each of its rows, which `fill` writes.
+template <class Fill>
+py::tuple weighted(const Array<double>& evidence, Fill&& fill) {
+  std::vector<double> log_weights(matrix(evidence).n_rows);
+  const auto rows = sampled(log_weights.size(), matrix(evidence).n_columns,
+                            [&](Matrix<double> out) { fill(out, log_weights); });
+  return py::make_tuple(rows, array(log_weights));
+}
+
 }  // namespace bird::bindings

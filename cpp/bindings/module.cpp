@@ -6,6 +6,9 @@ namespace bird::bindings {
 
 void bind_kernels(py::module_& module);
 void bind_space(py::module_& module);
+void bind_trees(py::module_& module);
+void bind_chain(py::module_& module);
+void bind_forest(py::module_& module);
 
 }  // namespace bird::bindings
 
@@ -28,4 +31,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("thread_count", &bird::thread_count);
   bind_kernels(module);
   bind_space(module);
+  bind_trees(module);
+  bind_chain(module);
+  bind_forest(module);
 }

@@ -22,9 +22,8 @@ auto cellwise(Cell cell) {
 Space make_space(const py::list& axes) {
   Space space;
   for (const py::handle axis : axes) {
-    space.emplace_back(vector(axis["scores"].cast<Array<double>>()),
-                       vector(axis["values"].cast<Array<double>>()), axis["step"].cast<double>(),
-                       vector(axis["codes"].cast<Array<std::int32_t>>()));
+    space.emplace_back(field<double>(axis, "scores"), field<double>(axis, "values"),
+                       axis["step"].cast<double>(), field<std::int32_t>(axis, "codes"));
   }
   return space;
 }
@@ -46,6 +45,7 @@ py::tuple evidence_scores(const Space& space, const Array<double>& low, const Ar
 }  // namespace
 
 void bind_space(py::module_& module) {
+  module.attr("PINNED") = kPinned;
   module.attr("EDGE") = kEdge;
   module.attr("GAP_SCORE") = kGapScore;
   py::class_<Space>(module, "Space")

@@ -105,6 +105,14 @@ Interval Axis::scores(double low, double high) const {
   return found.low < found.high ? found : kNone;
 }
 
+Interval Axis::allowed(double low, double high) const {
+  const Interval found = scores(low, high);
+  if (low < high) return found;
+  if (found.high < -kEdge) return {kGapScore - 1, kGapScore + 1};
+  const double spare = std::max(0.0, kPinned - (found.high - found.low) / 2);
+  return {found.low - spare, found.high + spare};
+}
+
 double Axis::middle(Interval interval) const {
   if (interval.high < -kEdge) return kGapScore;
   return (std::max(interval.low, scores_.front()) + std::min(interval.high, scores_.back())) / 2;
@@ -133,6 +141,12 @@ std::uint8_t Axis::bin(double value, double score) const {
   if (is_category() && codes_.size() < 256) return static_cast<std::uint8_t>(1 + position(value));
   // Near the normal distribution function, but with finer bins in the tails.
   return static_cast<std::uint8_t>(128.5 + 127.5 * score / std::sqrt(2 + score * score));
+}
+
+double bin_edge(int bin) {
+  const double squashed = (bin - 128.5) / 127.5;
+  if (std::abs(squashed) >= 1) return std::copysign(kEdge, squashed);
+  return squashed * std::sqrt(2 / (1 - squashed * squashed));
 }
 
 }  // namespace bird

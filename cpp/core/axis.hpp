@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -13,9 +14,20 @@ namespace bird {
 constexpr double kEdge = 50;
 constexpr double kGapScore = -100;
 
+// A known continuous cell stands for the scores this near to its own.
+constexpr double kPinned = 1e-3;
+
 struct Interval {
   double low, high;
 };
+
+// A drawn value, kept to its evidence: a known cell has its own value, and rounding never leaves the bounds.
+inline double held(double value, double low, double high) {
+  return low < high ? std::clamp(value, low, high) : low;
+}
+
+// The lowest score of a number's bin (see Axis::bin), for bins 0 to 256.
+double bin_edge(int bin);
 
 // One column's quantile function, from normal scores to values: a broken line through knots. A flat piece is
 // a point mass. A category's line runs through the ranks of its codes.
@@ -34,6 +46,9 @@ class Axis {
   // The scores whose values lie in the bounds of evidence (see bird.encoded.Evidence), which may be none:
   // then low > high. A category's bounds are one code, or all.
   Interval scores(double low, double high) const;
+
+  // The same, but a known cell or a gap gets an interval wide enough to have a mass.
+  Interval allowed(double low, double high) const;
 
   // The middle of an interval of `scores`, within the knots.
   double middle(Interval interval) const;

@@ -12,11 +12,15 @@ class Budget:
     current server; a fit then does not depend on how loaded the machine is. On the wall clock it passes by itself.
     """
 
-    def __init__(self, seconds: float, *, wall: bool = False, closing: bool = False) -> None:
+    def __init__(
+        self, seconds: float, *, wall: bool = False, closing: bool = False, horizon: float | None = None
+    ) -> None:
         self.seconds = seconds
         self.wall = wall
         self.closing = closing
         """Whether this is a generator's last slice, so that it should leave itself ready to be sampled for good."""
+        self.horizon = seconds if horizon is None else horizon
+        """The seconds that a generator can hope for in all, by which it may size itself and its set-up."""
         self._work = 0.0
         self._start = time.monotonic()
         self._parent: Budget | None = None
@@ -37,6 +41,6 @@ class Budget:
 
     def part(self, seconds: float, *, closing: bool = False) -> Budget:
         """A slice that starts now, and whose spending also counts here."""
-        part = Budget(min(seconds, self.left), wall=self.wall, closing=closing)
+        part = Budget(min(seconds, self.left), wall=self.wall, closing=closing, horizon=self.horizon)
         part._parent = self
         return part

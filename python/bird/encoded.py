@@ -5,6 +5,8 @@ A cell of the matrix is a number in its column's units, a category's code, or Na
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -17,6 +19,15 @@ Array: TypeAlias = NDArray[Any]
 State: TypeAlias = dict[str, Any]
 
 LARGEST = float(np.finfo(np.float64).max)
+
+
+@contextmanager
+def checking_state() -> Iterator[None]:
+    """Turn the errors that a state of the wrong shape causes into the one that callers expect."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError) as error:
+        raise ValueError(f"the saved state is not of the expected form ({error!r:.80})") from error
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,10 @@ class Evidence:
 
     def take(self, rows: Array | slice) -> Evidence:
         return Evidence(self.low[rows], self.high[rows])
+
+    def hold(self, rows: Array) -> Array:
+        """Drawn rows, kept to the evidence: a known cell has its own value, and rounding never leaves the bounds."""
+        return np.where(self.low < self.high, np.clip(rows, self.low, self.high), self.low)
 
 
 # For each constrained field, the disjoint closed intervals that it may lie in, with bounds as in `Evidence`.

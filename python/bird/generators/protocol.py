@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, runtime_checkable
+from uuid import UUID, uuid4
 
 import numpy as np
 
+from bird import _core
 from bird.budget import Budget
 from bird.encoded import Array, Evidence, State
 from bird.space import Space
@@ -20,6 +22,8 @@ class Rows:
     values: Array
     weights: Array
     validation: Rows | None = None
+    key: UUID = field(default_factory=uuid4)
+    """Tells a generator whether these are the rows of its last slice, also on another process."""
 
     @classmethod
     def of(cls, values: Array, validation: Rows | None = None) -> Rows:
@@ -66,7 +70,6 @@ class Generator(ABC):
     def train(self, rows: Rows, budget: Budget) -> bool:
         """Train on while `budget.left` is positive, telling `budget.spend` of the work, and be ready to sample.
 
-        `rows` is the same object from one slice to the next until its contents change.
         Returns whether more training on these rows would be of no use.
         """
 
@@ -104,4 +107,4 @@ class Conditional(Protocol):
         ...
 
 
-PINNED = 1e-3
+PINNED: float = _core.PINNED

@@ -19,6 +19,7 @@ CANDIDATE_KNOTS = 400
 KNOT_THRESHOLD = 1.0
 # The share of one row that lies beyond each end of a smooth piece.
 END_SHARE = 0.3
+BENDS = np.linspace(-3, 3, 25)
 
 
 def number_knots(column: Array, step: float, people: Array | None, min_count: int) -> tuple[Array, Array]:
@@ -40,7 +41,9 @@ def number_knots(column: Array, step: float, people: Array | None, min_count: in
 
 def merge(atoms: Array, counts: Array, pieces: list[_Piece], rows_per_value: float = 1) -> tuple[Array, Array]:
     """The knots of the sum of point masses and smooth pieces."""
-    at = np.unique(np.concatenate([atoms, *(piece.values for piece in pieces)]))
+    # Beside other masses a piece's scores shift, and its straight stretches bend.
+    bends = [np.interp(BENDS, piece.scores, piece.values) for piece in pieces if len(atoms) + len(pieces) > 1]
+    at = np.unique(np.concatenate([atoms, *bends, *(piece.values for piece in pieces)]))
     jumps = np.zeros(len(at))
     jumps[np.searchsorted(at, atoms)] = counts
     below = np.cumsum(jumps) - jumps

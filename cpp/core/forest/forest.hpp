@@ -1,0 +1,77 @@
+#pragma once
+
+// Adversarial random forests (Watson et al. 2023). Once grown, a forest is only its leaves: a mixture in
+// which each leaf draws each column independently, in scores.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/axis.hpp"
+#include "core/random.hpp"
+
+namespace bird {
+
+// A normal truncated to [low, high], or a point mass at `mean` if `deviation` is 0.
+struct Piece {
+  float total;  // the share of this piece and those before it in its cell
+  float mean, deviation, low, high;
+};
+
+struct Leaves {
+  std::vector<double> coverage;          // a leaf
+  std::vector<std::uint32_t> cell_ends;  // among the pieces; leaf by leaf, column by column
+  std::vector<Piece> pieces;
+};
+
+struct ForestRound {
+  Leaves leaves;
+  double accuracy;  // out of bag
+};
+
+// Grows a forest that tells weighted real rows from as many fake ones, and overwrites `fake` with rows whose
+// columns are drawn independently from the real rows of its leaves. A leaf has `min_leaf` real rows or more.
+ForestRound grow_forest(const Space& space, Rows real, std::span<const double> weights, Matrix<double> fake,
+                        int n_trees, int min_leaf, std::uint64_t seed);
+
+class Forest {
+ public:
+  // Throws if the leaves do not fit the space.
+  Forest(Space space, Leaves leaves);
+
+  std::size_t n_columns() const { return space_.size(); }
+
+  void sample(std::uint64_t seed, Matrix<double> rows) const;
+
+  // Exact: the leaves are reweighted by each row of evidence (see bird.encoded.Evidence), and its log weight
+  // is the evidence's log probability.
+  void sample_given(Rows low, Rows high, std::uint64_t seed, Matrix<double> rows,
+                    std::span<double> log_weights) const;
+
+ private:
+  struct Bound {
+    std::size_t column;
+    Interval scores;
+    double least_mass;
+  };
+
+  std::span<const Piece> cell(std::size_t leaf, std::size_t column) const;
+  double draw(std::size_t leaf, std::size_t column, Random& random) const;
+  double draw_within(std::size_t leaf, const Bound& bound, Random& random) const;
+  double mass(const Piece* piece, bool is_first, Interval scores) const;
+  std::vector<Bound> bounds(const double* low, const double* high) const;
+  double reweigh(const std::vector<Bound>& bounds, std::vector<double>& totals) const;
+
+  // For each piece: its value if it is a point mass, or else its normal's mass below its two ends.
+  union Shortcut {
+    double value;
+    float below[2];
+  };
+
+  Space space_;
+  Leaves leaves_;
+  std::vector<double> totals_;
+  std::vector<Shortcut> shortcuts_;
+};
+
+}  // namespace bird

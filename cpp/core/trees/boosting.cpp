@@ -1,0 +1,264 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/parallel.hpp"
+#include "core/random.hpp"
+#include "core/trees/trees.hpp"
+#include "simd/density.hpp"
+
+namespace bird {
+namespace {
+
+// A gradient and its second derivative, added in one instruction.
+using Slope = float __attribute__((vector_size(8)));
+
+// A row joins a tree with a chance of its gradient over this, so rows that are already right cost nothing.
+constexpr float kSureGradient = 0.8f;
+constexpr std::size_t kFeatureGroup = 4;
+constexpr std::size_t kCellsWorthThreads = 100'000;
+
+struct Member {
+  std::uint32_t row;
+  Slope slope;
+};
+
+struct Leaf {
+  std::size_t begin = 0, end = 0;  // among the members
+  Slope total = {};
+  std::vector<Slope> histogram;
+  Split best = {};
+  float gain = 0;
+};
+
+// Grows one tree at a time, leaf by leaf, from histograms.
+class Grower {
+ public:
+  Grower(const Examples& examples, const BoostSettings& settings)
+      : examples_(examples),
+        settings_(settings),
+        n_rows_(examples.n_blocks() * kBlock),
+        columns_(examples.n_features * n_rows_),
+        offsets_(examples.n_features + 1),
+        leaves_(settings.n_leaves),
+        random_(settings.seed) {
+    for (std::size_t j = 0; j < examples.n_features; ++j) {
+      std::uint8_t* column = &columns_[j * n_rows_];
+      for (std::size_t b = 0; b < examples.n_blocks(); ++b) {
+        std::copy_n(examples.block(b)[j].at, kBlock, column + b * kBlock);
+      }
+      const auto [low, high] = std::ranges::minmax(std::span(column, n_rows_));
+      offsets_[j + 1] = offsets_[j] + high + 1;
+      if (low < high) varied_.push_back(j);
+    }
+  }
+
+  double cells() const { return cells_; }
+
+  // Appends a tree, or returns false if no split gains.
+  bool grow(Trees& trees) {
+    choose_rows_and_features();
+    Leaf& root = leaves_[0];
+    root.begin = 0, root.end = members_.size();
+    count(root);
+    find_split(root);
+    int n = 1;
+    for (; n < settings_.n_leaves; ++n) {
+      const auto best = std::ranges::max_element(leaves_.begin(), leaves_.begin() + n, {}, &Leaf::gain);
+      if (best->gain <= 0) break;
+      best->best.leaf = static_cast<std::uint16_t>(best - leaves_.begin());
+      trees.splits.push_back(best->best);
+      divide(*best, leaves_[n]);
+    }
+    if (n == 1) return false;
+    for (int k = 0; k < settings_.n_leaves; ++k) {
+      const Slope total = k < n ? leaves_[k].total : Slope{};
+      trees.values.push_back(settings_.rate *
+                             std::clamp(-total[0] / (total[1] + settings_.penalty), -4.0f, 4.0f));
+      if (k >= n) trees.splits.push_back({static_cast<std::uint16_t>(k), 0, 0, 0});  // moves no row
+    }
+    return true;
+  }
+
+ private:
+  void choose_rows_and_features() {
+    members_.resize(n_rows_);
+    std::size_t n = 0;
+    for (std::size_t b = 0; b < examples_.n_blocks(); ++b) {
+      Lanes p, chance, first, second;
+      density_loops().logistic(examples_.margins[b], p);
+      for (int i = 0; i < kBlock; ++i) {
+        const float weight = examples_.weights[b].at[i], error = p.at[i] - examples_.labels[b].at[i];
+        chance.at[i] = std::min(1.0f, std::abs(error) * weight * (1 / kSureGradient));
+        const float scale = weight / (chance.at[i] + 1e-12f);
+        first.at[i] = error * scale, second.at[i] = p.at[i] * (1 - p.at[i]) * scale;
+      }
+      for (int i = 0; i < kBlock; ++i) {
+        members_[n] = {static_cast<std::uint32_t>(b * kBlock + i), Slope{first.at[i], second.at[i]}};
+        n += random_.uniform() < chance.at[i];
+      }
+    }
+    members_.resize(n);
+    cells_ += 8.0 * n_rows_;
+    features_ = varied_;
+    random_.shuffle(features_);
+    const auto wanted = static_cast<std::size_t>(std::ceil(settings_.feature_share * features_.size()));
+    features_.resize(
+        std::min(features_.size(), (wanted + kFeatureGroup - 1) / kFeatureGroup * kFeatureGroup));
+  }
+
+  template <std::size_t kCount>
+  void count_features(Leaf& leaf, const std::size_t* features) const {
+    const std::uint8_t* columns[kCount];
+    Slope* sums[kCount];
+    for (std::size_t k = 0; k < kCount; ++k) {
+      columns[k] = &columns_[features[k] * n_rows_], sums[k] = &leaf.histogram[offsets_[features[k]]];
+      std::fill(sums[k], leaf.histogram.data() + offsets_[features[k] + 1], Slope{});
+    }
+    for (const Member member : std::span(members_).subspan(leaf.begin, leaf.end - leaf.begin)) {
+      for (std::size_t k = 0; k < kCount; ++k) sums[k][columns[k][member.row]] += member.slope;
+    }
+  }
+
+  void count(Leaf& leaf) {
+    leaf.histogram.resize(offsets_.back());
+    const auto group = [&](std::size_t index) {
+      const std::size_t first = index * kFeatureGroup;
+      if (first + kFeatureGroup <= features_.size())
+        return count_features<kFeatureGroup>(leaf, &features_[first]);
+      for (std::size_t k = first; k < features_.size(); ++k) count_features<1>(leaf, &features_[k]);
+    };
+    const std::size_t n_groups = (features_.size() + kFeatureGroup - 1) / kFeatureGroup;
+    const std::size_t cells = (leaf.end - leaf.begin) * features_.size();
+    cells_ += static_cast<double>(cells);
+    if (cells >= kCellsWorthThreads) {
+      parallel_for(n_groups, group);
+    } else {
+      for (std::size_t index = 0; index < n_groups; ++index) group(index);
+    }
+    leaf.total = Slope{};
+    if (features_.empty()) return;
+    for (std::size_t k = offsets_[features_[0]]; k < offsets_[features_[0] + 1]; ++k)
+      leaf.total += leaf.histogram[k];
+  }
+
+  // The best of all thresholds, and of all single bins against the rest.
+  void find_split(Leaf& leaf) {
+    const float penalty = settings_.penalty, g = leaf.total[0], h = leaf.total[1];
+    const auto score = [=](float part_g, float part_h) {
+      const float inside = part_h + penalty, outside = std::abs(h - part_h) + penalty;
+      return (part_g * part_g * outside + (g - part_g) * (g - part_g) * inside) / (inside * outside);
+    };
+    const float whole = g * g / (h + penalty);
+    float best = whole * 1.001f + 1e-3f;
+    leaf.gain = 0;
+    for (const std::size_t j : features_) {
+      const Slope* bins = &leaf.histogram[offsets_[j]];
+      const std::size_t n = offsets_[j + 1] - offsets_[j];
+      Slope below[256], running = {};
+      float scores[2][256];
+      for (std::size_t k = 0; k < n; ++k) below[k] = running += bins[k];
+      int n_better = 0;
+      for (std::size_t k = 0; k < n; ++k) {
+        scores[0][k] = score(below[k][0], below[k][1]), scores[1][k] = score(bins[k][0], bins[k][1]);
+        n_better += (scores[0][k] > best) + (scores[1][k] > best);
+      }
+      for (std::uint16_t k = 0; n_better && k < n; ++k) {
+        for (const bool alone : {false, true}) {
+          if (scores[alone][k] <= best) continue;
+          best = scores[alone][k], leaf.gain = best - whole;
+          leaf.best = {0, static_cast<std::uint16_t>(j), alone ? k : std::uint16_t{0}, k};
+        }
+      }
+      cells_ += 3.0 * n;
+    }
+  }
+
+  void divide(Leaf& parent, Leaf& moved) {
+    const Split split = parent.best;
+    const std::uint8_t* column = &columns_[split.feature * n_rows_];
+    spare_.resize(members_.size() + 1);
+    std::size_t n_stay = parent.begin, n_moved = 0;
+    for (std::size_t i = parent.begin; i < parent.end; ++i) {
+      const Member member = members_[i];
+      const bool moves =
+          static_cast<unsigned>(column[member.row] - split.low) <= unsigned{split.high} - split.low;
+      members_[n_stay] = spare_[n_moved] = member;
+      n_stay += !moves, n_moved += moves;
+    }
+    std::copy_n(spare_.begin(), n_moved, members_.begin() + n_stay);
+    cells_ += 2.0 * (parent.end - parent.begin);
+    moved.begin = n_stay, moved.end = parent.end, parent.end = n_stay;
+
+    // Only the smaller child is counted; the other's histogram is what remains of the parent's.
+    const bool moved_is_smaller = n_moved < parent.end - parent.begin;
+    if (!moved_is_smaller) parent.histogram.swap(moved.histogram), moved.total = parent.total;
+    Leaf &small = moved_is_smaller ? moved : parent, &large = moved_is_smaller ? parent : moved;
+    count(small);
+    large.total -= small.total;
+    for (const std::size_t j : features_) {
+      for (std::size_t k = offsets_[j]; k < offsets_[j + 1]; ++k) large.histogram[k] -= small.histogram[k];
+    }
+    find_split(small), find_split(large);
+  }
+
+  const Examples& examples_;
+  const BoostSettings& settings_;
+  std::size_t n_rows_;
+  std::vector<std::uint8_t> columns_;
+  std::vector<std::size_t> offsets_, varied_, features_;
+  std::vector<Member> members_, spare_;
+  std::vector<Leaf> leaves_;
+  Random random_;
+  double cells_ = 0;
+};
+
+double mean_loss(const Examples& examples) {
+  double loss = 0, total = 1e-30;
+  for (std::size_t b = 0; b < examples.n_blocks(); ++b) {
+    Lanes chance, one, losses;
+    for (int i = 0; i < kBlock; ++i) {
+      chance.at[i] = examples.margins[b].at[i] * (2 * examples.labels[b].at[i] - 1), one.at[i] = 1;
+    }
+    density_loops().logistic(chance, chance);
+    density_loops().log_ratio(one, chance, losses);
+    const float* weights = examples.weights[b].at;
+    loss += std::inner_product(weights, weights + kBlock, losses.at, 0.0f);
+    total += std::accumulate(weights, weights + kBlock, 0.0f);
+  }
+  return loss / total;
+}
+
+void add_last_tree(const Trees& trees, Examples& examples) {
+  parallel_blocks(examples.n_blocks(), 1024, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t b = begin; b < end; ++b)
+      trees.add_to(examples.block(b), examples.margins[b], trees.size() - 1);
+  });
+}
+
+}  // namespace
+
+Boosted boost(Examples training, Examples validation, const BoostSettings& settings) {
+  require(settings.n_leaves >= 2 && settings.n_leaves <= 256 && settings.penalty > 0,
+          "bad boosting settings");
+  require(validation.n_features == training.n_features && training.n_features < 65536,
+          "training and validation rows need the same features");
+  Boosted result;
+  Trees& trees = result.trees;
+  trees.n_leaves = settings.n_leaves;
+  if (training.n_blocks() == 0) return result;
+  Grower grower(training, settings);
+  const double first_loss = mean_loss(validation);
+  int n_best = 0;
+  while (trees.size() < settings.max_trees && trees.size() - n_best < settings.patience &&
+         grower.grow(trees)) {
+    add_last_tree(trees, training), add_last_tree(trees, validation);
+    const double gain = first_loss - mean_loss(validation);
+    if (gain > result.gain || validation.n_blocks() == 0) result.gain = gain, n_best = trees.size();
+  }
+  trees.values.resize(n_best * trees.n_leaves), trees.splits.resize(n_best * (trees.n_leaves - 1));
+  result.cells = grower.cells();
+  return result;
+}
+
+}  // namespace bird

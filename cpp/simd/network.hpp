@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/dispatch.hpp"
+#include "simd/block.hpp"
+
+namespace bird {
+
+// A small perceptron: h1 = silu(W1 x), h2 = silu(W2 [1, h1]), out = W3 [h2, x]. The last input is the
+// constant 1. The parameters are W1, W2 and W3 in turn, each input by input. Hidden and output counts are
+// multiples of 16.
+struct NetworkShape {
+  int n_inputs, n_hidden, n_outputs;
+};
+
+struct DescentStep {
+  float rate, decay, average_rate;
+  float second_moment_scale;  // undoes Adam's bias in the first steps
+  int n_decayed;              // the output biases, which come last, hold rare levels' odds and do not decay
+};
+
+struct NetworkLoops {
+  // `units` holds h2, x and h1 in turn; x comes filled. When training, `slopes` receives the derivatives of
+  // h1 and h2, and a share `dropout` of the hidden units is dropped at random.
+  void (*forward)(NetworkShape shape, const float* parameters, Lanes* units, Lanes* outputs, Lanes* slopes,
+                  float dropout, std::uint32_t seed);
+
+  // The gradient of the parameters from that of the outputs. `scratch` holds 2 n_hidden + max(n_hidden,
+  // n_outputs).
+  void (*backward)(NetworkShape shape, const float* parameters, const Lanes* units, const Lanes* slopes,
+                   const Lanes* output_gradient, float* gradient, Lanes* scratch);
+
+  // One step of AdamW. `state` holds n parameters, their two moments and their running average, in turn.
+  void (*descend)(float* state, const float* gradient, int n, DescentStep step);
+};
+
+BIRD_DISPATCH(NetworkLoops, network_loops)
+
+}  // namespace bird

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/dispatch.hpp"
+#include "simd/block.hpp"
+
+namespace bird {
+
+// A tree is the list of its splits in the order they grew. All rows start in leaf 0, and split k moves those
+// of `leaf` whose bin of `feature` lies in [low, high] to leaf k + 1. So a block of rows needs no branch at
+// all.
+struct Split {
+  std::uint16_t leaf, feature, low, high;
+};
+
+struct TreeLoops {
+  // Adds the trees' values to `sums`. Each tree has n_leaves values and n_leaves - 1 splits.
+  void (*add_trees)(const Split* splits, const float* values, int n_trees, int n_leaves, const Bins* features,
+                    Lanes& sums);
+};
+
+BIRD_DISPATCH(TreeLoops, tree_loops)
+
+}  // namespace bird

@@ -1,0 +1,3 @@
+from bird.generators.chain.generator import Chain
+
+__all__ = ["Chain"]

@@ -1,0 +1,129 @@
+"""Find formulas of earlier columns that hit a column exactly or nearly, in all rows or in some.
+
+A candidate is a sum or a product of up to three columns, each with a sign, and a constant. Taking logs turns the
+products into sums, and taking differences between rows removes the constant, so one search serves all four kinds.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bird.encoded import Array, State
+from bird.generators.protocol import PINNED
+
+MAX_ANCHORS = 4
+SCREENED_ROWS = 96
+SHORTLIST = 4
+SEEDS_FOR_THREE = 24
+# A row counts for an anchor when its error is this many times smaller, in logs, than it was without.
+MARGIN = 2.5
+LEAST_GAIN = 0.12
+LEAST_EXACT_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Found:
+    formula: State
+    scale: float
+    """The typical error, in scores, on the rows that it helps."""
+    is_exact: bool
+
+
+def find_anchors(
+    target: Array, slopes: Array, sources: Array, columns: Array, scale: float, rng: np.random.Generator
+) -> tuple[list[Found], float]:
+    """The anchors of `target`, and the work of finding them.
+
+    `slopes` is the change of the target for a unit of score at each row, and `scale` the error that a linear
+    prediction leaves, in scores. `columns` names the columns of `sources`.
+    """
+    found: list[Found] = []
+    errors, work = np.full(len(target), scale), 0.0
+    while len(found) < MAX_ANCHORS:
+        open_rows = np.flatnonzero(errors > 10 * PINNED)
+        if len(open_rows) < max(SCREENED_ROWS // 2, len(target) // 20):
+            break
+        some = rng.permutation(open_rows)[:SCREENED_ROWS]
+        with np.errstate(all="ignore"):
+            formulas = _candidates(target[some], sources[some], slopes[some] * errors[some])
+            trials = [_errors(formula, target, sources, slopes) for formula in formulas]
+        work += 2e-3 + 1.5e-6 * len(columns) ** 2
+        gains = [np.maximum(np.log(errors / trial) - MARGIN, 0).mean() for trial in trials]
+        best = int(np.argmax(np.array(gains) - 0.02 * np.array([len(f["columns"]) for f in formulas])))
+        if gains[best] < LEAST_GAIN:
+            break
+        helped = trials[best][trials[best] < errors / 3]
+        formula = {**formulas[best], "columns": columns[formulas[best]["columns"]].astype(np.int32)}
+        found.append(Found(formula, float(np.median(helped)), _is_exact(trials[best])))
+        errors = np.minimum(errors, 10 * trials[best])
+    return sorted(found, key=lambda anchor: not anchor.is_exact), work
+
+
+def _is_exact(errors: Array) -> bool:
+    return bool(np.mean(errors < 1.05 * PINNED) > LEAST_EXACT_SHARE)
+
+
+def _evaluate(formula: State, sources: Array) -> Array:
+    terms = sources[:, formula["columns"]]
+    if formula["is_product"]:
+        return formula["constant"] * np.where(formula["factors"] > 0, terms, 1 / terms).prod(axis=1)
+    return formula["constant"] + terms @ formula["factors"]
+
+
+def _errors(formula: State, target: Array, sources: Array, slopes: Array) -> Array:
+    return np.fmin(np.abs(_evaluate(formula, sources) - target) / slopes, 1e3) + PINNED
+
+
+def _candidates(target: Array, sources: Array, tolerance: Array) -> list[State]:
+    formulas = []
+    for is_product in (False, True):
+        y, x, slack = target, sources, tolerance
+        if is_product:
+            y, x, slack = np.log(np.abs(target)), np.log(np.abs(sources)), tolerance / np.abs(target)
+        plain = _closest_sums(y, x, slack)
+        shifted = _closest_sums(np.diff(y), np.diff(x, axis=0), slack[1:] + slack[:-1])
+        for has_constant, sums in ((False, plain), (True, shifted)):
+            for columns, signs in sums:
+                formula = {
+                    "is_product": is_product,
+                    "constant": float(is_product),
+                    "columns": columns,
+                    "factors": signs,
+                }
+                if has_constant:
+                    rest = _evaluate(formula, sources)
+                    formula["constant"] = _mode(target / rest if is_product else target - rest)
+                formulas.append(formula)
+    return formulas
+
+
+def _closest_sums(y: Array, x: Array, slack: Array) -> list[tuple[Array, Array]]:
+    """The columns and signs of the sums of one, two and three columns that most often lie within `slack` of y."""
+    n = x.shape[1]
+    goal, terms = (y / slack).astype(np.float32), (np.hstack([x, -x]).T / slack).astype(np.float32)
+
+    def misses(rest: Array, reach: float) -> Array:
+        return np.fmin(np.abs(rest), np.float32(reach)) @ np.ones(len(y), np.float32)
+
+    first, second = np.nonzero(np.triu(np.arange(2 * n) % n != np.arange(2 * n)[:, None] % n))
+    after_one = goal - terms
+    picks = [[k] for k in np.argsort(misses(after_one, 0.1))[:2]]
+    if len(first):
+        after_two = after_one[first] - terms[second]
+        picks += [[first[k], second[k]] for k in np.argsort(misses(after_two, 0.1))[:SHORTLIST]]
+        seeds = np.argsort(misses(after_two, 2.0))[:SEEDS_FOR_THREE]
+        for k in np.argsort(misses(after_two[seeds, None] - terms, 0.1), axis=None)[:SHORTLIST]:
+            picks.append([first[seeds[k // (2 * n)]], second[seeds[k // (2 * n)]], k % (2 * n)])
+    return [(np.array(pick) % n, np.where(np.array(pick) < n, 1.0, -1.0)) for pick in picks]
+
+
+def _mode(values: Array) -> float:
+    """The middle of the densest fifth, to six digits."""
+    values = np.sort(values[np.isfinite(values)])
+    span = len(values) // 5
+    if span < 2:
+        return 0.0
+    start = int(np.argmin(values[span:] - values[:-span]))
+    return float(f"{values[start : start + span + 1].mean():.6g}")

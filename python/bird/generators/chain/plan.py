@@ -1,0 +1,228 @@
+"""Lay out a chain's links from the training rows: their order, inputs, anchors and bins.
+
+`cpp/core/chain/link.hpp` says what a link's entries mean.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bird import _core
+from bird.budget import Budget
+from bird.encoded import Array, Evidence, State
+from bird.generators.chain.anchors import Found, find_anchors
+from bird.generators.protocol import Rows
+from bird.space import EDGE, GAP_SCORE, Space
+from bird.trees import NO_TREES
+
+MAX_CONTEXT = 64
+PLANNED_ROWS = 8000
+ANCHOR_ROWS = 1000
+FEW_VALUES = 24
+MAX_POINTS = 48
+MAX_FLAGS = 32
+MAX_BINS = 32
+FREE_BUMPS = 5
+
+
+def plan_links(space: Space, rows: Rows, n_hidden: int, budget: Budget, rng: np.random.Generator) -> list[State]:
+    """Links whose networks are ready to train. The search for anchors stops when `budget` runs out."""
+    planner = _Planner(space, rows.at_most(PLANNED_ROWS, rng), len(rows), rng)
+    links = [planner.link(int(j), n_hidden, budget) for j in planner.order]
+    _fit_predictions(space, links, planner.rows, planner.regressors)
+    for link in links:
+        link["parameters"] = _initial_parameters(link, planner.shares[link["column"]], rng)
+    budget.spend(2e-7 * planner.rows.values.size + 1e-3 * len(links))
+    return links
+
+
+class _Planner:
+    """Makes the links in order, keeping count of the feature slots."""
+
+    def __init__(self, space: Space, rows: Rows, n_rows: int, rng: np.random.Generator) -> None:
+        self.space, self.rows, self.n_rows, self.rng = space, rows, n_rows, rng
+        self.present = ~np.isnan(rows.values)
+        self.scores = np.where(self.present, space.scores(rows.values), 0)
+        self.n_distinct = np.array([len(np.unique(column)) for column in rows.values.T])
+        self.is_fine = (space.n_levels == 0) & (self.n_distinct > FEW_VALUES)
+        self.order = np.argsort(self.n_distinct, kind="stable")
+        centred = self.scores - self.scores.mean(axis=0)
+        self.covariance = centred.T @ centred / len(rows) + 1e-4 * np.eye(len(space))
+        self.value_centres, self.value_scales, self.value_moments = _value_moments(rows.values, self.is_fine)
+        steps = [space.values(self.scores[:ANCHOR_ROWS] + shift) for shift in (-0.25, 0.25)]
+        self.slopes = 2 * (steps[1] - steps[0])
+        self.n_slots = 1
+        self.offered: dict[int, list[int]] = {}
+        self.regressors: list[int] = [0]
+        self.shares: dict[int, Array] = {}
+
+    def link(self, j: int, n_hidden: int, budget: Budget) -> State:
+        context = self._context(j)
+        anchors = self._anchors(j, context, budget) if self.is_fine[j] else []
+        points, self.shares[j], n_flags = self._points(j)
+        has_bumps = self.shares[j].sum() < 0.999 or (self.space.n_levels[j] == 0 and self.n_distinct[j] > 4)
+        own = list(range(self.n_slots, self.n_slots + 1 + len(anchors)))
+        n_exact = sum(anchor.is_exact for anchor in anchors)
+        inputs = [slot for k in context for slot in self.offered[k]] + own + [0]
+        self._offer(j, own[-1] + 1, n_exact, n_flags)
+        bumps = [(0, 1.0)] * (FREE_BUMPS * bool(has_bumps))
+        bumps += [(k + 1, factor * anchor.scale) for k, anchor in enumerate(anchors) for factor in (0.5, 2.0)]
+        link = {
+            "column": j,
+            "inputs": np.array(inputs, np.int32),
+            "linear": np.zeros(len(inputs), np.float32),
+            "anchors": [anchor.formula for anchor in anchors],
+            "n_exact": n_exact,
+            "centres": np.array([centre for centre, _ in bumps], np.int32),
+            "scales": np.array([scale for _, scale in bumps], np.float32),
+            "points": points,
+            "n_flags": n_flags,
+            "value_centre": float(self.value_centres[j]),
+            "value_scale": float(self.value_scales[j]),
+            "surprise_scale": 1.0,
+            "n_hidden": 16 if len(context) == 0 else n_hidden if self.n_distinct[j] > 3 else max(n_hidden // 2, 16),
+            "edges": self._edges(j),
+            "context": context.astype(np.int32),
+            "trees": NO_TREES,
+        }
+        link["parameters"] = np.zeros(sum(rows * columns for rows, columns in layer_shapes(link)), np.float32)
+        return link
+
+    def _context(self, j: int) -> Array:
+        """The earlier columns, or on a wide table those that go most with this one."""
+        earlier = np.array(list(self.offered), int)
+        ties = np.abs(self.covariance[j, earlier]) / np.sqrt(self.covariance[earlier, earlier])
+        return earlier[np.sort(np.argsort(-ties)[:MAX_CONTEXT])]
+
+    def _offer(self, j: int, score: int, n_exact: int, n_flags: int) -> None:
+        """Note which of the column's slots later links read, and which of those enter linear predictions."""
+        hits = list(range(score + 3, score + 3 + n_exact))
+        self.n_slots = score + 3 + n_exact + n_flags
+        plain = [score, *[score + 1] * int(self.is_fine[j]), *range(score + 3 + n_exact, self.n_slots)]
+        self.regressors += plain
+        self.offered[j] = plain + hits + [score + 2] * int(self.is_fine[j])
+
+    def _anchors(self, j: int, context: Array, budget: Budget) -> list[Found]:
+        sources = context[self.is_fine[context]]
+        values = self.rows.values[:ANCHOR_ROWS]
+        distinct, counts = np.unique(values[:, j], return_counts=True)
+        # A value that most rows share, such as zero, is hit by chance.
+        telling = ~np.isin(values[:, j], distinct[counts > 0.1 * len(values)]) & (self.slopes[:, j] > 0)
+        if len(sources) == 0 or telling.sum() < 50:
+            return []
+        factors = np.linalg.solve(self.covariance[np.ix_(context, context)], self.covariance[context, j])
+        rest = (self.scores[:ANCHOR_ROWS, j] - self.scores[:ANCHOR_ROWS, context] @ factors)[telling]
+        scale = _spread(rest - np.median(rest))
+        target, slopes = values[telling, j], self.slopes[telling, j]
+        found: list[Found] = []
+        if budget.left > 0:
+            found, work = find_anchors(target, slopes, values[telling][:, sources], sources, scale, self.rng)
+            budget.spend(work)
+        formula = self._regression(j, sources)
+        errors = (formula["constant"] + values[telling][:, sources] @ formula["factors"] - target) / slopes
+        if _spread(np.nan_to_num(errors, nan=9)) < 1.05 * scale:
+            found.append(Found(formula, _spread(np.nan_to_num(errors, nan=9)) / 2, is_exact=False))
+        return found
+
+    def _regression(self, j: int, sources: Array) -> State:
+        """A linear prediction in the columns' own units, where a prediction of scores would bend a straight line."""
+        terms = np.append(sources, -1)
+        moments = self.value_moments[np.ix_(terms, terms)]
+        solved = np.linalg.solve(moments + 1e-5 * np.eye(len(terms)), self.value_moments[terms, j])
+        factors = solved[:-1] * self.value_scales[j] / self.value_scales[sources]
+        constant = self.value_centres[j] + solved[-1] * self.value_scales[j] - factors @ self.value_centres[sources]
+        return {
+            "is_product": False,
+            "constant": float(constant),
+            "columns": sources.astype(np.int32),
+            "factors": factors,
+        }
+
+    def _points(self, j: int) -> tuple[Array, Array, int]:
+        """The scores and shares of the column's largest point masses, and how many of them get a flag."""
+        values, shares = self.space.point_masses(j)
+        gap = self.space.gap_shares[j]
+        values, shares = np.append(np.nan, values), np.append(gap, shares * (1 - gap))
+        least = 8 / self.n_rows if self.is_fine[j] else 0
+        keep = np.flatnonzero((shares > least) | (np.isnan(values) & (shares > 0)))[
+            : MAX_POINTS // (1 + self.is_fine[j])
+        ]
+        cells = np.zeros((len(keep), len(self.space)))
+        cells[:, j] = values[keep]
+        least_flagged = max(10 / self.n_rows, 0.02 if self.is_fine[j] else 0)
+        n_flags = 0 if self.n_distinct[j] <= 2 and not gap else max(int(gap > 0), (shares > least_flagged).sum())
+        return self.space.scores(cells)[:, j].astype(np.float32), shares[keep], int(min(n_flags, MAX_FLAGS, len(keep)))
+
+    def _edges(self, j: int) -> Array:
+        """Bins of about equal mass that cut no point mass: one for each level, and one for the gap."""
+        knots = self.space.axes[j]["scores"]
+        cuts = np.unique(knots[1:-1])
+        if self.is_fine[j]:
+            n_bins = int(np.clip(2 ** np.floor(np.log2(self.n_rows / 40)), 4, MAX_BINS))
+            marks = np.zeros((n_bins - 1, len(self.space)))
+            marks[:, j] = np.quantile(self.scores[self.present[:, j], j], np.arange(1, n_bins) / n_bins)
+            values = self.space.values(marks)
+            low, high = (ends[:, j] for ends in self.space.intervals(Evidence(values, values)))
+            cuts = np.unique(np.concatenate([low, high[high - low > 2.5 / n_bins]]))
+        elif self.space.n_levels[j] == 0:
+            values = np.zeros((len(cuts), len(self.space)))
+            values[:, j] = cuts
+            values = self.space.values(values + 1e-9)
+            cuts = np.unique(self.space.intervals(Evidence(values, values))[0][:, j])
+        first = [2 * GAP_SCORE, -EDGE] if self.space.gap_shares[j] else [-EDGE]
+        return np.unique(np.concatenate([first, cuts, [EDGE]]).astype(np.float32))
+
+
+def _spread(errors: Array) -> float:
+    """A standard deviation that outliers do not move."""
+    return max(float(np.quantile(np.abs(errors), 0.68)), 0.01)
+
+
+def _value_moments(values: Array, is_fine: Array) -> tuple[Array, Array, Array]:
+    """Robust centres and scales, and the second moments of the standardised values with a constant appended."""
+    centres, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
+    for j in np.flatnonzero(is_fine):
+        distinct = np.unique(values[~np.isnan(values[:, j]), j])
+        low, centres[j], high = np.quantile(distinct, [0.16, 0.5, 0.84])
+        centres[j], scales[j] = (low + high) / 2, (high - low) / 2
+    standard = np.where(is_fine, np.nan_to_num(np.clip((values - centres) / scales, -1e9, 1e9)), 0)
+    standard = np.column_stack([standard, np.ones(len(values))])
+    standard /= np.maximum(np.abs(standard).max(axis=1, keepdims=True) / 3, 1) ** 1.5
+    return centres, scales, standard.T @ standard / len(values)
+
+
+def _fit_predictions(space: Space, links: list[State], rows: Rows, regressors: list[int]) -> None:
+    """Set each link's ridge regression of its score, and the scale of what that leaves."""
+    features = _core.Chain(space.core, links).prepare(rows.values, rows.weights).features()
+    weighted = features * np.sqrt(rows.weights / rows.weights.mean(), dtype=np.float32)[:, None]
+    moments = (weighted.T @ weighted).astype(float)
+    for link in links:
+        score = link["inputs"][-2] + 1
+        used = np.isin(link["inputs"], regressors)
+        slots = link["inputs"][used]
+        gram, cross, identity = moments[np.ix_(slots, slots)], moments[slots, score], np.eye(len(slots))
+        unexplained = 1 - cross @ np.linalg.solve(gram + identity, cross) / (moments[score, score] + 1e-9)
+        penalty = 1 + 2.0 * len(slots) * unexplained
+        link["linear"][used] = np.linalg.solve(gram + penalty * identity, cross)
+        rest = features[:, score] - features[:, slots] @ link["linear"][used]
+        link["surprise_scale"] = max(float(rest.std()), 0.01)
+        link["scales"][link["centres"] == 0] = link["surprise_scale"] / 2
+
+
+def layer_shapes(link: State) -> list[tuple[int, int]]:
+    n_inputs, n_hidden = len(link["inputs"]), link["n_hidden"]
+    n_outputs = -(-(3 * len(link["scales"]) + link["n_exact"] + len(link["points"])) // 16) * 16
+    return [(n_inputs, n_hidden), (n_hidden + 1, n_hidden), (n_hidden + n_inputs, n_outputs)]
+
+
+def _initial_parameters(link: State, point_shares: Array, rng: np.random.Generator) -> Array:
+    """Random hidden layers, and outputs that start from the marginal shares and the linear prediction."""
+    first, second, third = layer_shapes(link)
+    hidden = [rng.standard_normal(shape) * 0.7 / np.sqrt(shape[0]) for shape in (first, second)]
+    n_bumps, n_smooth = len(link["scales"]), len(link["scales"]) + link["n_exact"]
+    shares = np.append(np.full(n_smooth, max(1 - point_shares.sum(), 0.02) / max(n_smooth, 1)), point_shares)
+    shifts = np.zeros(n_bumps)
+    shifts[:FREE_BUMPS] = np.linspace(-1.2, 1.2, FREE_BUMPS)[:n_bumps]
+    output = np.zeros(third)
+    output[-1, : len(shares) + 2 * n_bumps] = np.concatenate([np.log(shares + 1e-7), shifts, np.full(n_bumps, -0.3)])
+    return np.concatenate([layer.ravel() for layer in (*hidden, output)]).astype(np.float32)

@@ -1,0 +1,3 @@
+from bird.generators.gmm.generator import GaussianMixture
+
+__all__ = ["GaussianMixture"]
