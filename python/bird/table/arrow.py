@@ -43,12 +43,18 @@ def extract(text: pa.Array, pattern: str) -> dict[str, pa.Array]:
     return {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
 
 
+def escape(text: str) -> str:
+    """A regular expression for exactly this text. Arrow's engine rejects some of what `re.escape` writes."""
+    return "".join(rf"\x{{{ord(character):x}}}" for character in text)
+
+
 def digits(text: pa.Array) -> Array:
     """A group of digits as numbers: 0 where it is empty, and NaN where it is null."""
     return floats(pc.utf8_lpad(text, 1, "0"))
 
 
 def padded(numbers: Array, width: int) -> pa.Array:
+    """Integers as text of at least `width` digits."""
     return pc.utf8_lpad(pa.array(numbers).cast(pa.string()), width, "0")
 
 

@@ -66,7 +66,7 @@ class Encoder:
         return _side_by_side(fields, len(frame))
 
     def decode(self, matrix: Array, *, seed: int, first_row: int = 0) -> pd.DataFrame:
-        """The frame of a matrix. Made-up values depend only on `seed` and the row's number, counted from `first_row`."""
+        """The frame of a matrix. Made-up values depend only on `seed` and each row's number, from `first_row`."""
         if matrix.ndim != 2 or matrix.shape[1] != len(self.fields):
             raise ValueError(f"matrix has shape {matrix.shape}, but this table has {len(self.fields)} fields")
         matrix, rows = _by_column(matrix), np.arange(first_row, first_row + len(matrix), dtype=np.int64)

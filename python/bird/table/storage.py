@@ -92,7 +92,10 @@ def unwrap(column: pd.Series) -> tuple[pa.Array, Storage]:
         values, storage = unwrap(column.astype(pd.ArrowDtype(dtype.pyarrow_dtype.value_type)))
         return values, replace(storage, categorical="dictionary")
     values, objects = _to_arrow(column)
-    storage = Storage(_dtype_name(dtype), str(values.type), objects)
+    # Not every zone object has a name that pandas can read back, but Arrow finds one.
+    zoned = isinstance(dtype, pd.DatetimeTZDtype)
+    name = f"datetime64[{values.type.unit}, {values.type.tz}]" if zoned else _dtype_name(dtype)
+    storage = Storage(name, str(values.type), objects)
     if storage.dtype == "object" and values.null_count:
         storage = replace(storage, none_for_gaps=not isinstance(column[column.isna()].iloc[0], float))
     return values, storage

@@ -83,7 +83,7 @@ class Spelled(Notation):
         require((self.thousands, self.point) in _MARKS, "a number's punctuation")
 
     def parts(self, text: pa.Array) -> dict[str, pa.Array]:
-        prefix, suffix, mark, point = map(_escape, (self.prefix, self.suffix, self.thousands, self.point))
+        prefix, suffix, mark, point = map(arrow.escape, (self.prefix, self.suffix, self.thousands, self.point))
         whole = rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|\d*" if mark else r"\d*"
         return arrow.extract(
             text,
@@ -126,10 +126,6 @@ class Spelled(Notation):
         after = pa.array([self.suffix + ")" * (self.minus == "brackets"), self.suffix, self.suffix])
         signs = np.sign(numbers).astype(np.int64) + 1
         return arrow.join(before.take(signs), whole, point, fraction, after.take(signs))
-
-
-def _escape(text: str) -> str:
-    return "".join(rf"\x{{{ord(character):x}}}" for character in text)
 
 
 def _spelling(cells: Cells, declared: bool) -> Spelled:

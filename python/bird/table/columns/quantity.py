@@ -42,7 +42,7 @@ class Quantity(Marked):
         steps = grid.fit(numbers, cells)
         return cls(
             storage=cells.storage,
-            reason=f"{what} {steps}" + ("" if cls.kind == "number" or not steps.step else " s"),
+            reason=f"{what} {steps}" if cls.kind == "number" else f"{what}, as seconds {steps}",
             withheld=found.n_lost,
             marks=found,
             notation=notation,

@@ -1,0 +1,210 @@
+"""Which columns are keys and identifiers, judged by header, values and ties to other columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from bird.encoded import Array
+from bird.table import arrow, headers
+from bird.table.cells import Cells
+from bird.table.headers import Header
+from bird.table.madeup import forms, integers, pattern
+from bird.table.madeup.forms import Look
+
+_MANY = 20  # distinct values
+_CODE = r"\S*\d\S*(?: \S+){0,7}|\S+ \d+"
+# UUIDs, hashes, social security numbers, IBANs and card numbers.
+_OPAQUE = pattern.UUID + r"|[0-9a-fA-F]{16,}|\d{3}-\d\d-\d{4}|[A-Z]{2}\d\d[A-Z0-9 ]{11,}|(?:\d{4}[ -]){3}\d{4}"
+_ROWS_FOR_TIES = 20_000
+
+
+class Owner(IntEnum):
+    """How surely equal values mean that two rows are about one person."""
+
+    NOBODY = 0
+    LIKELY = 1
+    CONTACT = 2
+    NUMBERED = 3
+    DECLARED = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`unless_quantity` marks a finding that gives way if the column reads as numbers, dates or times."""
+
+    reason: str
+    owner: Owner = Owner.NOBODY
+    key: bool = False
+    is_name: bool = False
+    unless_quantity: bool = False
+
+
+def recognise(cells: Cells, table: list[Cells]) -> Finding | None:
+    look = Look(cells)
+    if not len(cells.distinct) or not (arrow.is_text(cells.distinct) or look.is_whole):
+        return None
+    return _contact(look) or _person_number(look) or _name(look) or _key(look) or _code(look, table)
+
+
+def _owner(look: Look, sure: Owner) -> Owner:
+    return Owner.NOBODY if look.header.has(headers.STAFF) and not look.header.has(headers.SUBJECTS) else sure
+
+
+def _contact(look: Look) -> Finding | None:
+    # A handful of addresses in a long table are those of offices.
+    owner = _owner(look, Owner.CONTACT if len(look.cells.distinct) >= _MANY / 2 else Owner.NOBODY)
+    if look.is_phone:
+        return Finding("phone numbers", owner)
+    if look.is_whole:
+        return None
+    if look.mostly(forms.EMAIL, 0.5):
+        return Finding("e-mail addresses", owner)
+    if look.mostly(forms.IP_ADDRESS) and (len(look.text) >= _MANY or "ip" in look.header.words):
+        return Finding("IP addresses")
+    if not look.header.has(headers.THINGS):
+        named = look.header.head in headers.ADDRESSES | {"line"} and look.header.has(headers.ADDRESSES)
+        if look.mostly(forms.STREET, 0.5) or (
+            named and look.mostly(r"(?s).*\pL.*") and look.mostly(r"(?s).*\d.*", 0.5)
+        ):
+            return Finding("street addresses")
+    return None
+
+
+def _person_number(look: Look) -> Finding | None:
+    header, n = look.header, len(look.cells.distinct)
+    if header.last.isdigit() and look.is_whole and not header.has(headers.PERSONAL):
+        return None  # one of a series of measurements
+    if look.is_whole:
+        wide = look.mostly(r"\d{5,}")
+        numbered, bare = n > 2 or wide, len(header.words) == 1 and n >= _MANY / 2
+    else:
+        coded = look.mostly(_CODE) and not look.mostly(r".*(?:\d\.\d|[$€£%]).*", 0.5)
+        wide = coded or (n >= _MANY and look.mostly(r"\S+"))
+        numbered = header.last in headers.IDS or wide
+        bare = coded and n > 2 and (len(header.words) == 1 or look.mostly(r".*\pL.*"))
+    tagged = header.last in headers.IDS | headers.SERIALS and (header.last != "code" or n >= _MANY)
+    is_personal = header.head in headers.PERSONAL or header.words[:2] in {("social", "security"), ("medical", "record")}
+    is_personal |= header.words[-2:] in {("credit", "card"), ("user", "name"), ("tax", "id"), ("national", "id")}
+    if is_personal and (wide or (tagged and numbered)):
+        return Finding("the header names a personal number or handle", _owner(look, Owner.NUMBERED))
+    if header.head in headers.SUBJECTS | headers.STAFF and (numbered if tagged else bare and header.last != "name"):
+        owner = Owner.NUMBERED if header.head in headers.SUBJECTS else Owner.NOBODY
+        return Finding(f"the header says that it identifies each {header.head}", owner)
+    return None
+
+
+def _name(look: Look) -> Finding | None:
+    header, n = look.header, len(look.cells.distinct)
+    if look.is_whole or not look.mostly(forms.WORDS) or not look.mostly(r"(?:\S+ +){0,5}\S+"):
+        return None
+    full, people = look.mostly(r".+[ ,].+", 0.5), headers.SUBJECTS | headers.STAFF
+    if look.name_part or (header.last == "name" and header.head in people | {"full"}):
+        sure = True
+    elif header.head in headers.THINGS:
+        sure = False
+    elif header.words == ("name",) or (header.last in people and full):
+        sure = (n >= _MANY and full) or (n > 1 and look.known("any first", "last") >= 0.4)
+    elif full:
+        sure = n >= 3 and look.mostly(r"\p{Lu}.* \p{Lu}.*") and look.known("any first") >= 0.6
+        sure = sure and (n >= _MANY or look.known("last") >= 0.3)
+    else:
+        sure = n >= _MANY and look.mostly(r"\p{Lu}\p{Ll}+") and look.known("any first", "last") >= 0.8
+    if not sure:
+        return None
+    whole_person = full and not look.name_part and (n >= _MANY / 2 or header.has(headers.SUBJECTS))
+    return Finding("names of people", _owner(look, Owner.CONTACT) if whole_person else Owner.NOBODY, is_name=True)
+
+
+def _key(look: Look) -> Finding | None:
+    cells, header = look.cells, look.header
+    if len(cells.distinct) < max(cells.n_filled, 2):
+        return None
+    if header.last in headers.IDS and not header.has(headers.TIMES):
+        return Finding("all different, and the header names a key", key=True)
+    if not look.is_whole:
+        coded = header.last in headers.SERIALS and look.mostly(_CODE) and not look.mostly(r"-?\d*\.\d+|\d{1,3}", 0.5)
+        return Finding("all different, and the header names a key", key=True) if coded else None
+    numbers = arrow.floats(cells.distinct)
+    if header.has(headers.TIMES | headers.AMOUNTS):
+        return None
+    if header.last in headers.SERIALS or header.head in headers.ROW_NUMBERS or not header.words:
+        unnamed = header.words[:1] == ("unnamed",) and header.last == "0"
+        if integers.is_counter(numbers, cells) or (unnamed and len(numbers) >= _MANY) or _is_wide(look, 5):
+            return Finding("all different, and the header names a key", key=True)
+    years = numbers.min() >= 1000 and numbers.max() <= 2200 and numbers[0] % 1000 > 1
+    if len(numbers) >= 2 * _MANY and not cells.has_gaps and not years and np.all(np.diff(numbers) == 1):
+        return Finding("it numbers the rows", key=True)
+    return None
+
+
+def _code(look: Look, table: list[Cells]) -> Finding | None:
+    """Codes whose header does not say whose they are."""
+    cells, header, n = look.cells, look.header, len(look.cells.distinct)
+    thing = header.head in headers.THINGS or header.words == ("code",)
+    if n < _MANY / 2 or header.has(headers.TIMES) or (thing and n < 0.9 * cells.n_filled):
+        return None
+    likely = Owner.NOBODY if thing else Owner.LIKELY
+    if len(header.words) == 1 and header.last in headers.IDS - {"key"}:
+        return Finding("the header names an identifier", Owner.LIKELY)
+    if not look.is_whole and look.mostly(_OPAQUE):
+        return Finding("long codes, as of accounts", likely, key=n == cells.n_filled, unless_quantity=True)
+    if n >= _MANY and not header.has(headers.AMOUNTS) and _is_wide(look, 9):
+        return Finding("long numbers of one width, as of accounts", likely, key=n == cells.n_filled)
+    if n < _MANY or n == cells.n_filled or not look.mostly(_CODE):
+        return None
+    tagged = header.last in headers.IDS or (header.last in headers.SERIALS - {"code"} and not look.is_whole)
+    if tagged and n * cells.min_count > cells.n_filled:
+        return Finding("the header names an identifier, and few rows share a value", likely)
+    # Whatever is constant within an identifier describes its owner. Without one in the header, that must be a person.
+    others = [other for other in table if other is not cells and (tagged or Header.of(other.label).has(headers.TRAITS))]
+    if (tagged or not look.is_whole) and (tied := next((other for other in others if _fixes(cells, other)), None)):
+        return Finding(f"codes that repeat, each with its own {tied.label!r}", likely, unless_quantity=not tagged)
+    return None
+
+
+def _is_wide(look: Look, digits: int) -> bool:
+    """Whether the values are long numbers of one width that are not round, and not dates or counts since 1970."""
+    if not look.mostly(rf"\d{{{digits},30}}", 0.98) or look.mostly(r"\d+0", 0.5):
+        return False
+    values = look.text.to_pylist()
+    if sum(len(value) == len(values[0]) for value in values) < 0.98 * len(values):
+        return False
+    stamps = r"1\d{9}(?:\d{3}){0,3}|(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?"
+    return not look.mostly(stamps, 0.95)
+
+
+def _fixes(cells: Cells, other: Cells) -> bool:
+    """Whether rows that share a value nearly always agree in another column, where other rows often do not."""
+    rows = np.flatnonzero(cells.codes[:_ROWS_FOR_TIES] >= 0)
+    owners, values = cells.codes[rows], other.codes[rows]
+    first = np.zeros(len(cells.distinct), np.intp)
+    first[owners[::-1]] = np.arange(len(rows))[::-1]
+    repeats = np.flatnonzero(first[owners] != np.arange(len(rows)))
+    by_chance = len(repeats) * (1 - np.sum((np.bincount(values + 1) / max(len(rows), 1)) ** 2))
+    return bool(by_chance >= _MANY / 2 and np.sum(values[repeats] != values[first[owners[repeats]]]) <= by_chance / 50)
+
+
+def is_near_unique(cells: Cells) -> bool:
+    """Whether a column of text has too few common values to be a category."""
+    n_holders = cells.n_filled if cells.people is None else cells.holders(np.zeros(len(cells.distinct), np.intp))[0]
+    mostly_rare = cells.share(cells.common) < 0.1 and len(cells.distinct) > 0.6 * n_holders
+    return arrow.is_text(cells.distinct) and len(cells.distinct) >= 5 and mostly_rare
+
+
+def person_column(found: list[tuple[Cells, Finding]]) -> Cells | None:
+    """The column that tells which rows are about one person, if any person has several."""
+    surest = max((finding.owner for _, finding in found), default=Owner.NOBODY)
+    rivals = [cells for cells, finding in found if finding.owner == surest > Owner.NOBODY]
+    # A customer has a few accounts, and is the safer unit. A column with far fewer values names somebody else.
+    most = max((len(cells.distinct) for cells in rivals if len(cells.distinct) < cells.n_filled), default=0)
+    repeating = [cells for cells in rivals if most / 5 <= len(cells.distinct) < cells.n_filled]
+    return min(repeating, key=lambda cells: len(cells.distinct) + np.sum(cells.codes < 0), default=None)
+
+
+def people(cells: Cells) -> Array:
+    """Each row's person, counted from 0. A row without a value is a person of its own."""
+    gaps = cells.codes < 0
+    return np.where(gaps, len(cells.distinct) + np.cumsum(gaps) - 1, cells.codes)

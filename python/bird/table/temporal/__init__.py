@@ -1,0 +1,1 @@
+"""Calendars, zones and spellings of dates and times."""
