@@ -39,8 +39,8 @@ class Budget:
         if self._parent is not None:
             self._parent.spend(work)
 
-    def part(self, seconds: float, *, closing: bool = False) -> Budget:
+    def part(self, seconds: float, *, closing: bool = False, horizon: float | None = None) -> Budget:
         """A slice that starts now, and whose spending also counts here."""
-        part = Budget(min(seconds, self.left), wall=self.wall, closing=closing, horizon=self.horizon)
+        part = Budget(min(seconds, self.left), wall=self.wall, closing=closing, horizon=horizon or self.horizon)
         part._parent = self
         return part

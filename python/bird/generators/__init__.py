@@ -7,7 +7,7 @@ from importlib import import_module
 from bird.generators.neural import STARTUP_SECONDS
 from bird.generators.protocol import Conditional, Generator, Rows
 
-__all__ = ["BUILT_IN", "Conditional", "Generator", "Rows", "create", "startup_seconds"]
+__all__ = ["BUILT_IN", "Conditional", "Generator", "Rows", "create", "is_built_in", "startup_seconds"]
 
 BUILT_IN = {
     "arf": "arf:AdversarialForest",
@@ -34,3 +34,7 @@ def create(name: str) -> Generator:
 def startup_seconds(name: str) -> float:
     """The `startup_seconds` of `create(name)`, without the imports that it stands for."""
     return STARTUP_SECONDS if BUILT_IN.get(name, "").startswith("neural.") else 0.0
+
+
+def is_built_in(generator: Generator) -> bool:
+    return generator.name in BUILT_IN and type(generator).__module__.startswith("bird.generators.")

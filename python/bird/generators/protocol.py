@@ -32,6 +32,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values)
 
+    def where(self, members: Array, validation: Rows | None = None) -> Rows:
+        """Some of these rows. Validation rows are dropped if there are none."""
+        return Rows(self.values[members], self.weights[members], validation or None)
+
     def draw(self, n: int, rng: np.random.Generator) -> Array:
         """The indices of `n` rows, in random order, each as often as its weight asks to within one."""
         total = np.cumsum(self.weights)

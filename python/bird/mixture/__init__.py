@@ -1,0 +1,1 @@
+"""BIRD itself: clusters, a bandit in each, EM, and the weights of the mixture."""

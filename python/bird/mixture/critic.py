@@ -1,0 +1,123 @@
+"""A critic that keeps the mixture's rows in proportion to their odds of being real."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bird.budget import Budget
+from bird.encoded import Array, State
+from bird.generators import Rows
+from bird.mixture.reward import Sampler
+from bird.seeds import derive, stream
+from bird.space import Space
+from bird.trees import NO_TREES, Boosting, classify, predict
+
+MAX_REAL_ROWS = 30_000
+FAKES_PER_REAL = 4
+LEAST_FAKES = 20_000
+LEAST_ACCEPTANCE = 0.25
+# The validation gain in log loss, times the validation rows, below which the trees may be chance.
+LEAST_EVIDENCE = 0.5
+RAKED_BINS = 32
+ROWS_PER_RAKED_BIN = 60
+RAKING_SWEEPS = 4
+RATE = 0.1
+LEAVES = 32
+PENALTY = 10.0
+SHARP = 1.0
+
+
+@dataclass(frozen=True)
+class Critic:
+    trees: State
+    offsets: Array
+    """For each column and bin, log odds that keep the marginals in place. They include the overall level."""
+    acceptance: float
+
+    def chances(self, bins: Array) -> Array:
+        """The probability of keeping each row."""
+        offsets = self.offsets.ravel()[bins + 256 * np.arange(bins.shape[1], dtype=np.int32)].sum(axis=1)
+        return np.exp(np.minimum(predict(self.trees, bins) + offsets, 0))
+
+    def row_seconds(self) -> float:
+        return 2e-8 * len(self.offsets) + 5e-10 * len(self.trees["values"])
+
+
+def learn_trees(
+    space: Space, rows: Rows, sampler: Sampler, max_trees: int | None, budget: Budget, seed: int
+) -> tuple[State, Array]:
+    """Trees that tell real rows from the sampler's, or none if validation rows say they cannot; and the fake bins."""
+    rng = stream(seed, "critic")
+    n_columns = len(space)
+    row_seconds = sampler.row_seconds() + 2e-8 * n_columns + 100 * 4e-10 * (30 + n_columns)
+    n_fakes = int(
+        min(max(FAKES_PER_REAL * min(len(rows), MAX_REAL_ROWS), LEAST_FAKES), 0.6 * budget.left / row_seconds)
+    )
+    if n_fakes < 2000:
+        return NO_TREES, np.empty((0, n_columns), np.uint8)
+    real = space.bins(rows.values[rows.draw(min(len(rows), MAX_REAL_ROWS, n_fakes), rng)])
+    fake = space.bins(sampler.sample(n_fakes, derive(seed, "fake")))
+    budget.spend(n_fakes * (sampler.row_seconds() + 2e-8 * n_columns))
+    affordable = int(0.7 * budget.left / (4e-10 * (30 + n_columns) * (len(real) + n_fakes)))
+    limit = min(affordable, 400 if max_trees is None else max_trees)
+    settings = Boosting(limit, derive(seed, "trees"), n_leaves=LEAVES, patience=15, rate=RATE, penalty=PENALTY)
+    if rows.validation is None:
+        trees, _, work = classify((real, fake), None, settings)
+    else:
+        unseen = space.bins(rows.validation.values[rows.validation.draw(len(rows.validation), rng)])
+        trees, gain, work = classify((real, fake[n_fakes // 5 :]), (unseen, fake[: n_fakes // 5]), settings)
+        trees = trees if gain * len(unseen) > LEAST_EVIDENCE else NO_TREES
+    budget.spend(work)
+    return {**trees, "values": trees["values"] * SHARP}, fake
+
+
+def balance(
+    space: Space, rows: Rows, sampler: Sampler, trees: State, n_fakes: int, budget: Budget, seed: int
+) -> Critic:
+    """Rake the kept rows to the real marginals, and set the level at which enough rows are kept."""
+    fake = space.bins(sampler.sample(n_fakes, derive(seed, "raked")))
+    some = rows.at_most(4 * MAX_REAL_ROWS, stream(seed, "raked"))
+    real = space.bins(some.values)
+    groups = [_groups(real[:, j], space.n_levels[j] > 0) for j in range(len(space))]
+    fake_groups = [group[column] for group, column in zip(groups, fake.T, strict=True)]
+    wanted = [
+        np.bincount(group[column], some.weights) / some.weights.sum()
+        for group, column in zip(groups, real.T, strict=True)
+    ]
+    odds = np.exp(np.clip(predict(trees, fake), -20, 20), dtype=float)
+    offsets, level = np.zeros((len(space), 256)), 0.0
+    for _ in range(RAKING_SWEEPS):
+        for j, members in enumerate(fake_groups):
+            if j % 8 == 0:
+                ceiling = _ceiling(odds)
+                odds, level = odds / ceiling, level - np.log(ceiling)
+            kept = np.minimum(odds, 1)
+            have = np.bincount(members, kept, len(wanted[j])) / kept.sum()
+            factors = np.clip((wanted[j] + 5 / n_fakes) / (have + 5 / n_fakes), 0.5, 2)
+            odds *= factors[members]
+            offsets[j] += np.log(factors)[groups[j]]
+    budget.spend(n_fakes * (sampler.row_seconds() + len(space) * (2e-8 + 6e-9 * RAKING_SWEEPS)))
+    offsets[0] += level
+    return Critic(trees, offsets.astype(np.float32), float(np.minimum(odds, 1).mean()))
+
+
+def _groups(bins: Array, is_category: bool) -> Array:
+    """Joins neighbouring bins into groups with enough real rows to say what share they should have."""
+    counts = np.bincount(bins, minlength=256)
+    is_discrete = is_category or np.count_nonzero(counts) <= RAKED_BINS
+    least = 5 if is_discrete else max(ROWS_PER_RAKED_BIN, len(bins) / RAKED_BINS)
+    groups, group, filled, left = np.zeros(256, np.intp), 0, 0, len(bins)
+    for k, count in enumerate(counts.tolist()):
+        if (filled >= least or (filled and k == 1)) and count and left >= least:
+            group, filled = group + 1, 0
+        groups[k], filled, left = group, filled + count, left - count
+    return groups
+
+
+def _ceiling(odds: Array) -> float:
+    """The odds from which every row is kept: as high as leaves `LEAST_ACCEPTANCE` of them, and no higher than needed."""
+    odds = np.sort(odds[:8000])
+    acceptance = (np.cumsum(odds) / odds + np.arange(len(odds))[::-1]) / len(odds)
+    return float(odds[min(np.sum(acceptance > LEAST_ACCEPTANCE), int(0.97 * len(odds)))])

@@ -1,0 +1,274 @@
+"""The BIRD algorithm from end to end. `docs/architecture.md` gives the reasons for each step."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bird.budget import Budget
+from bird.encoded import Array, State
+from bird.generators import Generator, Rows
+from bird.mixture import critic
+from bird.mixture.arm import Arm
+from bird.mixture.clustering import cluster
+from bird.mixture.em import LEAST_ROWS, Clusters
+from bird.mixture.executor import Executor
+from bird.mixture.mixture import Component, Mixture
+from bird.mixture.race import Race
+from bird.mixture.recipe import Recipe
+from bird.mixture.reward import Reward, TrainingReward, ValidationReward
+from bird.mixture.weights import mix_ucb_weights, qp_weights
+from bird.seeds import derive, stream
+from bird.space import Space
+
+WHOLE = "whole table"
+VALIDATION_SHARE = 0.15
+MAX_VALIDATION_ROWS = 5000
+LEAST_VALIDATION_ROWS = 5
+# Of the budget: what clusters get before they have shown that they pay, and what the last steps keep.
+TRIAL_SHARE = 0.12
+CRITIC_SHARE = 0.22
+REFIT_SHARE = 0.15
+# Above this many rows, the validation rows would add little.
+MAX_REFIT_ROWS = 50_000
+WEIGHING_ROWS = 1500
+LEAST_WEIGHT = 0.05
+
+
+@dataclass
+class Fit:
+    """One run. The steps share its fields, and `history` tells afterwards what each did."""
+
+    space: Space
+    rows: Rows
+    generators: Sequence[Generator]
+    recipe: Recipe
+    budget: Budget
+    seed: int
+    n_clusters: int | None = None
+    labels: Array | None = None
+    people: Array | None = None
+    executor: Executor = field(default_factory=Executor)
+    on_stage: Callable[[str], None] = lambda stage: None
+
+    def run(self) -> Mixture:
+        self.history: State = {"clusters": [], "races": [], "em_weights": [], "failures": [], "seconds": {}}
+        self._arms: list[Arm] = []
+        self._split()
+        with self._stage("clustering"):
+            labels = self._cluster()
+        with self._stage("racing"):
+            whole, clusters = self._race(labels)
+        with self._stage("refining"):
+            candidates = self._refine(whole, clusters, labels)
+        with self._stage("weighing"):
+            mixture = self._weigh(candidates, whole)
+        trees = None
+        if self._has_critic:
+            with self._stage("criticising"):
+                trees = self._criticise(mixture)
+        with self._stage("refitting"):
+            self._refit(mixture)
+        if trees is not None:
+            with self._stage("criticising"):
+                mixture.critic = critic.balance(self.space, self.rows, mixture, *trees, self.budget, self.seed)
+        self._record(mixture, clusters)
+        return mixture
+
+    @contextmanager
+    def _stage(self, name: str) -> Iterator[None]:
+        self.on_stage(name)
+        start = time.perf_counter()
+        yield
+        self.history["seconds"][name] = self.history["seconds"].get(name, 0) + time.perf_counter() - start
+
+    def _split(self) -> None:
+        """Set validation rows aside, keeping each person on one side."""
+        n = len(self.rows)
+        people = np.arange(n) if self.people is None else np.unique(self.people, return_inverse=True)[1]
+        places = stream(self.seed, "validation").permutation(people.max() + 1)[people] / (people.max() + 1)
+        self._is_unseen = places < min(VALIDATION_SHARE, MAX_VALIDATION_ROWS / n)
+        if not self.recipe.validate or min(self._is_unseen.sum(), np.sum(~self._is_unseen)) < LEAST_VALIDATION_ROWS:
+            self._is_unseen[:] = False
+        self._training = self._region(np.ones(n, bool))
+        is_alone = len(self.generators) == 1 and self.n_clusters == 1
+        self._has_critic = self.recipe.critic and not is_alone and self._training.validation is not None
+        self._will_refit = self._training.validation is not None and n <= MAX_REFIT_ROWS
+        self._reserve = self.budget.left * (0.04 + CRITIC_SHARE * self._has_critic + REFIT_SHARE * self._will_refit)
+
+    def _region(self, members: Array) -> Rows:
+        return self.rows.where(members & ~self._is_unseen, self.rows.where(members & self._is_unseen))
+
+    def _cluster(self) -> Array:
+        """A label for each row. Clusters too small to model join the largest."""
+        labels = self.labels
+        if labels is None:
+            most = min(self.n_clusters or self.recipe.max_clusters, len(self.rows) // (2 * LEAST_ROWS))
+            if most < 2:
+                return np.zeros(len(self.rows), int)
+            sizes = range(most if self.n_clusters else 2, most + 1)
+            labels = cluster(self.space.embed(self.rows.values), self.recipe.embedding, sizes, self.seed)
+            self.budget.spend(0.04 + 3e-8 * self.rows.values.size)
+        sizes = np.bincount(labels, ~self._is_unseen)
+        return np.unique(np.where(sizes[labels] >= LEAST_ROWS, labels, sizes.argmax()), return_inverse=True)[1]
+
+    def _race(self, labels: Array) -> tuple[Race | None, Clusters | None]:
+        n_clusters = labels.max() + 1
+        whole, available = None, self.budget.left - self._reserve
+        seconds = self.recipe.race_share * available
+        if self.recipe.whole_table or n_clusters == 1:
+            race = self._entry(WHOLE, self._training, 3000)
+            (whole,) = self.executor.run([race.run], np.ones(1), self.budget.part(seconds, horizon=available))
+            self._note(whole)
+            seconds = available = TRIAL_SHARE * available
+        if n_clusters == 1 or (whole and self.budget.left - self._reserve < 2 * seconds):
+            return whole, None
+        races = [self._entry(f"cluster {k + 1}", self._region(labels == k), 600) for k in range(n_clusters)]
+        shares = np.bincount(labels, self.rows.weights) / self.rows.weights.sum()
+        races = self.executor.run([r.run for r in races], np.sqrt(shares), self.budget.part(seconds, horizon=available))
+        for race in races:
+            self._note(race)
+        if not all(race.finishers() for race in races):
+            return whole, None
+        return whole, Clusters([race.finishers()[0] for race in races], shares, self.space, self.recipe, self.seed)
+
+    def _entry(self, region: str, rows: Rows, n_judged: int) -> Race:
+        """The race of one region, ready to run."""
+        rule, entrants, seed = self.recipe.bandit, list(enumerate(self.generators)), derive(self.seed, region)
+        if rule in ("random", "shared"):
+            entrants = [entrants[stream(seed if rule == "random" else self.seed, "entrant").integers(len(entrants))]]
+        arms = [Arm(generator, region, self.space, derive(self.seed, k)) for k, generator in entrants]
+        rows = rows.at_most(max(round(self.recipe.race_rows * len(rows)), 2 * LEAST_ROWS), stream(seed, "rows"))
+        return Race(arms, rows, self._reward(rows, n_judged, seed), rule, max(self.recipe.n_pulls, 2 * len(arms)))
+
+    def _reward(self, rows: Rows, n_judged: int, seed: int) -> Reward:
+        if rows.validation is None or len(rows.validation) < LEAST_VALIDATION_ROWS:
+            return TrainingReward(self.space, rows, seed)
+        n_affordable = int(max(4e4 * self.budget.seconds / (30 + len(self.space)), 300))
+        return ValidationReward(self.space, rows, min(n_judged, n_affordable), seed)
+
+    def _note(self, race: Race) -> None:
+        self._arms += race.arms
+        winners = [arm.name for arm in race.finishers()]
+        rewards = {arm.name: arm.rewards for arm in race.arms}
+        self.history["races"].append(
+            {"region": race.arms[0].region, "winner": (winners or ["none"])[0], "rewards": rewards}
+        )
+
+    def _refine(self, whole: Race | None, clusters: Clusters | None, labels: Array) -> list[tuple[Mixture, float]]:
+        """Spend the training budget where validation says it pays. Returns the candidates with their rewards."""
+        candidates = []
+        leaders = whole.finishers() if whole else []
+        if clusters and (reward := self._run_em(clusters, labels, whole if leaders else None)) is not None:
+            candidates.append((self._mixture(clusters.arms, clusters.weights), reward))
+        if whole is None or self.recipe.weights == "mix-ucb":
+            return candidates + [(self._mixture([arm], [1.0]), 0.0) for arm in leaders]
+        best = max((arm.rewards[-1] for arm in leaders if arm.rewards), default=0.0)
+        # The runner-up goes on too if it is close, or still rising.
+        pending = [arm for arm in leaders[:2] if not arm.is_converged and (arm is leaders[0] or _can_reach(arm, best))]
+        for k, arm in enumerate(pending):
+            seconds = (self.budget.left - self._reserve) / (len(pending) - k)
+            arm.train(self._training, self.budget.part(seconds, closing=True))
+            if len(leaders) > 1 or candidates:
+                whole.score(arm, self.budget)
+        for arm in whole.finishers():
+            reward = arm.rewards[-1] if arm.rewards else whole.score(arm, self.budget)
+            candidates += [] if arm.failure else [(self._mixture([arm], [1.0]), reward)]
+        return candidates
+
+    def _run_em(self, clusters: Clusters, labels: Array, rival: Race | None) -> float | None:
+        """EM rounds, for as long as the clusters keep up with the whole table. Returns their reward, if sound."""
+        n_rounds, reward = self.recipe.n_rounds, 0.0
+        best = rival and (rival.arms[0].rewards or [rival.score(rival.finishers()[0], self.budget)])[-1]
+        available = (self.budget.left - self._reserve) * (TRIAL_SHARE * n_rounds / 2 if rival else 1)
+        em = self.budget.part(available, horizon=available)
+        for k in range(max(n_rounds, 1)):
+            if n_rounds and (em.left > 0 or k == 0):
+                turn = em.part(em.left / (n_rounds - k), closing=k == n_rounds - 1)
+                clusters.refine(self._training, labels[~self._is_unseen], turn, self.executor)
+            if not clusters.is_sound:
+                return None
+            if rival and best is not None:
+                reward = rival.reward(self._mixture(clusters.arms, clusters.weights), em)
+                if reward < best - 2 * rival.reward.noise or em.left <= 0:
+                    break
+        return reward
+
+    def _mixture(self, arms: list[Arm], weights: Array | list[float]) -> Mixture:
+        self._arms += [arm for arm in arms if arm not in self._arms]
+        pairs = zip(arms, weights, strict=True)
+        return Mixture(self.space, [Component(arm.generator, float(w), arm.region) for arm, w in pairs if w > 0])
+
+    def _weigh(self, candidates: list[tuple[Mixture, float]], whole: Race | None) -> Mixture:
+        """Join the candidates that validation cannot tell from the best, unless the best does better alone."""
+        if not candidates:
+            failed = next(arm for arm in self._arms if arm.failure)
+            raise RuntimeError(f"no generator could be fitted: {failed.failure}") from failed.error
+        best, best_reward = max(candidates, key=lambda candidate: candidate[1])
+        noise = whole.reward.noise if whole else 0.0
+        close = [(mixture, reward) for mixture, reward in candidates if reward >= best_reward - 3 * noise]
+        shares = np.exp([(reward - best_reward) / (1.5 * noise + 1e-9) for _, reward in close])
+        components = [component for mixture, _ in close for component in mixture.components]
+        weights = np.concatenate([share * mixture.weights for share, (mixture, _) in zip(shares, close, strict=True)])
+        weights = self._solve(components, weights / weights.sum())
+        joined = [Component(c.generator, float(w), c.region) for c, w in zip(components, weights, strict=True) if w > 0]
+        mixture = Mixture(self.space, joined)
+        if whole and noise and len(close) > 1 and whole.reward(mixture, self.budget) < best_reward - noise:
+            return best
+        return mixture
+
+    def _solve(self, components: list[Component], prior: Array) -> Array:
+        if len(components) == 1 or self.recipe.weights == "em":
+            return prior
+        rng = stream(self.seed, "weights")
+        rows = self._training.validation or self._training
+        real = self.space.embed(rows.values[rows.draw(min(len(rows), WEIGHING_ROWS), rng)])
+        alone = [Mixture(self.space, [component]) for component in components]
+        samples = [
+            self.space.embed(m.sample(WEIGHING_ROWS, derive(self.seed, "weights", k))) for k, m in enumerate(alone)
+        ]
+        self.budget.spend(sum(WEIGHING_ROWS * mixture.row_seconds() + 2e-3 * len(alone) for mixture in alone))
+        if self.recipe.weights == "mix-ucb":
+            return mix_ucb_weights(real, samples, rng)
+        weights = qp_weights(real, samples, prior)
+        if self._training.validation is not None:
+            # A few validation rows cannot weigh a small cluster, so the clusters keep the shares that EM gave them.
+            is_cluster = np.array([component.region != WHOLE for component in components])
+            weights[is_cluster] = prior[is_cluster] * weights[is_cluster].sum() / max(prior[is_cluster].sum(), 1e-30)
+            weights[np.where(is_cluster, weights[is_cluster].sum(), weights) < LEAST_WEIGHT] = 0
+        return weights / weights.sum()
+
+    def _criticise(self, mixture: Mixture) -> tuple[State, int] | None:
+        """The critic's trees, and how many rows to balance them on, if validation says that they help."""
+        share = CRITIC_SHARE / (CRITIC_SHARE + REFIT_SHARE * self._will_refit)
+        budget = self.budget.part(0.7 * share * self.budget.left)
+        trees, fake = critic.learn_trees(self.space, self._training, mixture, None, budget, self.seed)
+        return (trees, len(fake)) if len(trees["values"]) else None
+
+    def _refit(self, mixture: Mixture) -> None:
+        """Let the whole table's generators take in the validation rows."""
+        members = [component for component in mixture.components if component.region == WHOLE]
+        for k, component in enumerate(members if self._will_refit else []):
+            arm = next(arm for arm in self._arms if arm.generator is component.generator)
+            arm.refit(self.rows, self.budget.part(0.6 * self.budget.left / (len(members) - k), closing=True))
+            component.generator = arm.generator
+
+    def _record(self, mixture: Mixture, clusters: Clusters | None) -> None:
+        if clusters:
+            pairs = zip(clusters.arms, clusters.weights.tolist(), strict=True)
+            self.history["clusters"] = [{"region": arm.region, "share": share} for arm, share in pairs]
+            self.history["em_weights"] = [weights.tolist() for weights in clusters.history]
+        self.history["failures"] = sorted({arm.failure for arm in self._arms if arm.failure})
+        self.history["components"] = [
+            {"region": component.region, "generator": component.generator.name, "weight": float(weight)}
+            for component, weight in zip(mixture.components, mixture.weights, strict=True)
+        ]
+
+
+def _can_reach(arm: Arm, best: float) -> bool:
+    rise = arm.rewards[-1] - arm.rewards[-2] if len(arm.rewards) > 1 else 0.0
+    return bool(arm.rewards) and arm.rewards[-1] + 2 * max(rise, 0) + 0.02 >= best

@@ -1,0 +1,117 @@
+"""A fitted mixture: generators, their weights, and perhaps a critic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from bird.encoded import Array, Evidence, State
+from bird.generators import Conditional, Generator, Rows
+from bird.generators.stand_in import stand_in
+from bird.mixture.arm import checked_sample
+from bird.mixture.critic import Critic
+from bird.seeds import derive, stream
+from bird.space import Space
+
+
+@dataclass
+class Component:
+    generator: Generator
+    weight: float
+    region: str
+    _stand_in: Conditional | None = field(default=None, repr=False)
+
+    def conditional(self) -> Conditional:
+        if isinstance(self.generator, Conditional):
+            return self.generator
+        if self._stand_in is None:
+            self._stand_in = stand_in(self.generator.space, lambda n, seed: checked_sample(self.generator, n, seed))
+        return self._stand_in
+
+    def state(self) -> State:
+        generator = self.generator
+        try:
+            state = generator.state()
+        except NotImplementedError:
+            generator = stand_in(generator.space, lambda n, seed: checked_sample(self.generator, n, seed))
+            state = generator.state()
+        return {"generator": generator.name, "weight": self.weight, "region": self.region, "state": state}
+
+
+@dataclass
+class Mixture:
+    space: Space
+    components: list[Component]
+    critic: Critic | None = None
+
+    @property
+    def weights(self) -> Array:
+        weights = np.array([component.weight for component in self.components])
+        return weights / weights.sum()
+
+    @property
+    def acceptance(self) -> float:
+        return self.critic.acceptance if self.critic else 1.0
+
+    def sample(self, n: int, seed: int) -> Array:
+        """`n` rows from the generators, before the critic."""
+        if len(self.components) == 1:
+            return checked_sample(self.components[0].generator, n, seed)
+        chosen = self._choose(n, self.weights, seed)
+        rows = np.empty((n, len(self.space)))
+        for k in np.unique(chosen).tolist():
+            rows[chosen == k] = checked_sample(self.components[k].generator, int(np.sum(chosen == k)), derive(seed, k))
+        return rows
+
+    def propose(self, n: int, seed: int) -> Array:
+        """Those of `n` rows that the critic keeps."""
+        rows = self.sample(n, seed)
+        if self.critic is None:
+            return rows
+        return rows[stream(seed, "critic").random(n) < self.critic.chances(self.space.bins(rows))]
+
+    def sample_given(self, evidence: Evidence, chosen: Array, seed: int, effort: int = 1) -> tuple[Array, Array]:
+        """A row from the chosen component for each row of evidence, and its log weight.
+
+        The weight is the component's, times its probability of the evidence, times the critic's chance.
+        """
+        rows, log_weights = np.empty(evidence.low.shape), np.log(self.weights)[chosen]
+        for k in np.unique(chosen).tolist():
+            mine = np.flatnonzero(chosen == k)
+            part = evidence if len(mine) == len(chosen) else evidence.take(mine)
+            rows[mine], log_probabilities = self.components[k].conditional().sample_given(part, derive(seed, k), effort)
+            log_weights[mine] += log_probabilities
+        if self.critic:
+            log_weights += np.log(self.critic.chances(self.space.bins(rows)) + 1e-30)
+        return rows, log_weights
+
+    def row_seconds(self) -> float:
+        return float(self.weights @ [component.generator.row_seconds() for component in self.components])
+
+    def state(self) -> State:
+        return {
+            "space": self.space.axes,
+            "components": [component.state() for component in self.components],
+            "critic": self.critic and asdict(self.critic),
+        }
+
+    @classmethod
+    def restore(cls, state: State, create: Callable[[str], Generator]) -> Mixture:
+        space, components = Space(state["space"]), []
+        for saved in state["components"]:
+            generator = create(saved["generator"])
+            generator.start(space, 0)
+            generator.restore(saved["state"])
+            components.append(Component(generator, float(saved["weight"]), str(saved["region"])))
+        if not components or not all(0 < component.weight <= 1 for component in components):
+            raise ValueError("the mixture's weights are out of range")
+        critic = Critic(**state["critic"]) if state["critic"] else None
+        if critic and not (critic.offsets.shape == (len(space), 256) and 0.01 < critic.acceptance <= 1):
+            raise ValueError("the critic does not fit the columns")
+        return cls(space, components, critic)
+
+    @staticmethod
+    def _choose(n: int, weights: Array, seed: int) -> Array:
+        return Rows(weights, weights).draw(n, stream(seed, "components"))

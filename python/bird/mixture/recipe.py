@@ -1,0 +1,72 @@
+"""The choices that make up one way to fit a mixture. The paper's method and its baselines differ only in these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are those of `preset="default"`. Change one with `dataclasses.replace`, and pass it as `preset`."""
+
+    generators: tuple[str, ...] = ("chain", "gmm", "arf")
+
+    embedding: Literal["pca", "umap", "tsne"] = "pca"
+    max_clusters: int = 5
+    """K is chosen from 2 to this by silhouette. With 1 there are no clusters."""
+
+    whole_table: bool = True
+    """Whether the whole table competes with the clusters as a region."""
+
+    bandit: Literal["r-sr", "r-ucbe", "equal", "random", "shared"] = "r-sr"
+    """The last two hold no race: a random generator for each cluster, or one random kind for all."""
+
+    n_pulls: int = 8
+    race_share: float = 0.35
+    race_rows: float = 1.0
+    """The shares of the budget and of the rows that step 1 gets."""
+
+    validate: bool = True
+    """Whether rewards, stopping and weights rest on validation rows, and not on the training rows as in the paper."""
+
+    similarity: Literal["calibrated", "kernel", "fixed"] = "calibrated"
+    """What memberships rest on. "fixed" keeps the first clusters."""
+
+    n_rounds: int = 4
+    round_rows: int = 20_000
+    membership_samples: int = 500
+
+    weights: Literal["qp", "em", "mix-ucb"] = "qp"
+    critic: bool = True
+
+    seconds: float | None = None
+    """The budget when no `max_time` is given. None lets it grow with the table."""
+
+
+PAPER = Recipe(
+    generators=("arf", "ctgan", "tvae", "rtvae", "nflow", "ddpm"),
+    embedding="umap",
+    max_clusters=10,
+    whole_table=False,
+    n_pulls=50,
+    race_share=0.2,
+    race_rows=0.2,
+    validate=False,
+    n_rounds=10,
+    round_rows=2000,
+    membership_samples=1000,
+    critic=False,
+    seconds=10.0,
+)
+
+PRESETS = {
+    "default": Recipe(),
+    "paper": PAPER,
+    "naive-mixture": replace(PAPER, bandit="shared", similarity="fixed", weights="em"),
+    "banijamali": replace(PAPER, bandit="shared", similarity="kernel", weights="em"),
+    "random-mixture": replace(PAPER, bandit="random", weights="em"),
+    "mix-ucb": replace(
+        PAPER, max_clusters=1, whole_table=True, bandit="equal", race_share=0.95, race_rows=1.0, weights="mix-ucb"
+    ),
+}
