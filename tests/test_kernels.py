@@ -195,3 +195,12 @@ GOOD = np.arange(12.0).reshape(6, 2)
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_energy_scores_match_scoringrules_and_dcor():
+    """The values are from scoringrules 0.10.0 (`es_ensemble`) and dcor 0.7 (`energy_distance`)."""
+    rng = np.random.default_rng(0)
+    x, samples = rng.normal(size=(3, 4)), rng.normal(size=(50, 4))
+    scores = kernels.energy_score(x, samples)
+    assert scores == pytest.approx([0.749961216859095, 1.2280736703165895, 1.1248806697570424], rel=1e-5)
+    assert 2 * (scores.mean() - kernels.energy_score(x, x).mean()) == pytest.approx(0.7511453633184608, rel=1e-5)

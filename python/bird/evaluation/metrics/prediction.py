@@ -55,5 +55,6 @@ def _regress(x: pd.DataFrame, y: pd.Series, x_test: pd.DataFrame, y_test: pd.Ser
     if len(y) < 2:
         return 0.0
     # LightGBM holds outcomes in single precision.
-    outcomes, truth = ((values.to_numpy() - y_test.mean()) / y_test.std(ddof=0) for values in (y, y_test))
-    return float(1 - np.mean((boosting.predict(x, outcomes, x_test, seed, objective="regression") - truth) ** 2))
+    outcomes, truth = ((values.to_numpy() - y_test.mean()) / np.ptp(y_test.to_numpy()) for values in (y, y_test))
+    errors = boosting.predict(x, outcomes, x_test, seed, objective="regression") - truth
+    return float(1 - np.mean(errors**2) / truth.var())
