@@ -40,7 +40,7 @@ def name(request):
 
 
 def mixed_table(n, seed):
-    """`y` and `kind` follow `x`, `score` is a gap for one `kind`, `amount` is often exactly 0, and one level is never used."""
+    """`y` and `kind` follow `x`, `score` is a gap for one `kind`, and `amount` is often exactly 0."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=n)
     kind = np.array([0, 1, 3])[np.digitize(0.96 * x + 0.28 * rng.normal(size=n), [0, 0.524])]

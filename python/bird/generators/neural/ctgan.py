@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from bird.budget import Budget
 from bird.generators.neural.batches import Batch, Batches, pick
 from bird.generators.neural.layers import Blueprint, Linear, Perceptron, Random, Weights, normal, tensor, uniform
 from bird.generators.neural.optimisers import Adam
@@ -51,7 +52,7 @@ class Ctgan(NeuralGenerator):
     def optimiser(self) -> Adam:
         return Adam(self.blueprint.size, BETAS)
 
-    def meet(self, rows: Batches, rng: Random) -> None:
+    def meet(self, rows: Batches, rng: Random, budget: Budget) -> None:
         """Weigh each (row, choice) so that an option is drawn by the log of its count."""
         if self.steps == 0:
             self._critic_weights = self._critic_blueprint.initial(stream(self.seed, "critic")).requires_grad_()

@@ -35,10 +35,10 @@ class Soap:
 
     BETAS = (0.9, 0.99)
     # A side longer than this is not rotated.
-    LONGEST_SIDE = 512
+    LONGEST_SIDE = 320
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint, self.steps = blueprint, 0
+    def __init__(self, blueprint: Blueprint, weight_decay: float) -> None:
+        self.blueprint, self.weight_decay, self.steps = blueprint, weight_decay, 0
         self.mean, self.square = torch.zeros(2, blueprint.size, dtype=torch.float32).unbind()
         self.covariances = {
             (i, side): torch.zeros(n, n, dtype=torch.float32)
@@ -63,7 +63,7 @@ class Soap:
         gradient = self._rotate(gradient) + 1e-15
         self.mean.lerp_(gradient, 1 - self.BETAS[0])
         self.square.lerp_(gradient.square_(), 1 - self.BETAS[1])
-        weights.sub_(
+        weights.mul_(1 - rate * self.weight_decay).sub_(
             self._rotate(self.mean / self.square.sqrt().add_(1e-8), back=True), alpha=rate * math.sqrt(second) / first
         )
 

@@ -49,6 +49,8 @@ class NeuralGenerator(Network):
     batch_size: ClassVar[int] = 500
     patience: ClassVar[int] = 200
     """The fewest steps to wait for a better validation loss."""
+    caution: ClassVar[float] = 0.0
+    """How much the lead of the training loss over the validation loss, which is memorising, counts against weights."""
     step_overhead: ClassVar[float] = 4e-4
     """The work of a step on no rows."""
 
@@ -56,7 +58,7 @@ class NeuralGenerator(Network):
     def loss(self, w: Weights, batch: Batch, rng: Random, *, training: bool) -> Tensor:
         """The mean loss of a batch."""
 
-    def meet(self, rows: Batches, rng: Random) -> None:
+    def meet(self, rows: Batches, rng: Random, budget: Budget) -> None:
         """Take what the model needs from new rows, before any step on them."""
 
     def settle(self, w: Weights, budget: Budget, *, final: bool) -> None:
@@ -79,8 +81,12 @@ class NeuralGenerator(Network):
     def rate(self) -> float:
         return self.learning_rate
 
+    def loss_seconds(self) -> float:
+        """The work of one row's loss."""
+        return self.pass_seconds()
+
     def step_seconds(self) -> float:
-        return self.step_overhead + 3 * self.batch_size * self.pass_seconds() + 1e-9 * self.blueprint.size
+        return self.step_overhead + 3 * self.batch_size * self.loss_seconds() + 1e-9 * self.blueprint.size
 
     def start(self, space: Space, seed: int) -> None:
         super().start(space, seed)
@@ -129,7 +135,7 @@ class NeuralGenerator(Network):
         if self._fingerprint is None:
             self._average = self.blueprint.initial(stream(self.seed, "weights"))
             self.live, self._optimiser = self._average.clone().requires_grad_(), self.optimiser()
-        self.meet(self.rows, rng)
+        self.meet(self.rows, rng, budget)
         budget.spend(len(self.rows) * len(self.space) * SPLIT_SECONDS)
         self._fingerprint, self._settled, former, self._best = fingerprint, None, self._best, None
         self._met = self.steps
@@ -146,7 +152,13 @@ class NeuralGenerator(Network):
 
     def _validate(self, weights: Tensor, held: Batch) -> float:
         """The noise is the same each time, so that two losses differ by the weights alone."""
-        return self.loss(self.blueprint.cut(weights), held, stream(self.seed, "check"), training=False).item()
+        w, rng = self.blueprint.cut(weights), stream(self.seed, "check")
+        loss = self.loss(w, held, rng, training=False).item()
+        if self.caution:
+            loss += self.caution * (
+                loss - self.loss(w, self.rows.draw(len(held) // 4, rng), rng, training=False).item()
+            )
+        return loss
 
     def _check(self, held: Batch, budget: Budget) -> None:
         loss = self._validate(self._average, held)
@@ -156,7 +168,7 @@ class NeuralGenerator(Network):
         budget.spend(self._check_seconds())
 
     def _check_seconds(self) -> float:
-        return (0 if self._validation is None else len(self._validation)) * self.pass_seconds() + self.step_overhead / 3
+        return (0 if self._validation is None else len(self._validation)) * self.loss_seconds() + self.step_overhead / 3
 
     def _stalled(self) -> bool:
         if self._best is None or self._checked - max(self._best.steps, self._met) < self.patience:

@@ -45,7 +45,7 @@ class VaeBgm(Autoencoder):
         self.fitted |= {"shares": np.ones(k), "means": np.zeros((k, d)), "factors": np.zeros((k, d, d))}
         self.fitted["noise"] = np.ones(d)
 
-    def meet(self, rows: Batches, rng: Random) -> None:
+    def meet(self, rows: Batches, rng: Random, budget: Budget) -> None:
         self._responsibilities: Array | None = None
 
     def settle(self, w: Weights, budget: Budget, *, final: bool) -> None:
