@@ -76,10 +76,11 @@ void choose_bins(const Link& link, const ChainBlock& block, const Density& densi
 }
 
 // Draws the link's column inside the bounds, and returns each row's importance weight.
-Values draw_column(const Chain& chain, const Link& link, LinkDensity& link_density, Bounds bounds,
+Values draw_column(const Chain& chain, const Link& link, LinkDensity& link_density, const Bounds& allowed,
                    Random& random, ChainBlock& block, std::vector<Lanes>& scratch) {
   block.predict(chain, link);
   const Density& density = link_density.of(block, link.parameters.data());
+  Bounds bounds = allowed;
   Values weights;
   weights.fill(1);
   if (link.trees.size() > 0) choose_bins(link, block, density, random, bounds, weights);

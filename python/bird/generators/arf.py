@@ -90,7 +90,13 @@ class AdversarialForest(Generator):
     def _play_round(self, budget: Budget) -> None:
         rows, seed = self._rows, derive(self.seed, "round", self._n_grown)
         leaves, accuracy, self._fake = _core.grow_forest(
-            self.space.core, rows.values, rows.weights, self._fake, self.n_trees, self.min_leaf, seed
+            self.space.core,
+            rows.values,
+            rows.weights,
+            self._fake,
+            self.n_trees,
+            max(self.min_leaf, self.space.min_count),
+            seed,
         )
         budget.spend(self._round_seconds(len(rows)))
         self._n_grown += 1

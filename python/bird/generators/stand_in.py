@@ -16,9 +16,9 @@ CELLS = 400_000
 SECONDS = 3.0
 
 
-def stand_in(space: Space, sample: Callable[[int, int], Array]) -> Chain:
+def stand_in(space: Space, sample: Callable[[int, int], Array], n: int | None = None) -> Chain:
     """Always the same chain for the same `sample(n, seed)`."""
-    n = int(np.clip(CELLS // len(space), 5000, 30_000))
+    n = n or int(np.clip(CELLS // len(space), 5000, 30_000))
     rows = sample(n, 0)
     chain = Chain()
     chain.start(space, 0)

@@ -39,6 +39,10 @@ WEIGHING_ROWS = 1500
 LEAST_WEIGHT = 0.05
 
 
+def empty_history() -> State:
+    return {"clusters": [], "races": [], "em_weights": [], "components": [], "failures": [], "seconds": {}}
+
+
 @dataclass
 class Fit:
     """One run. The steps share its fields, and `history` tells afterwards what each did."""
@@ -56,7 +60,7 @@ class Fit:
     on_stage: Callable[[str], None] = lambda stage: None
 
     def run(self) -> Mixture:
-        self.history: State = {"clusters": [], "races": [], "em_weights": [], "failures": [], "seconds": {}}
+        self.history: State = empty_history()
         self._arms: list[Arm] = []
         self._split()
         with self._stage("clustering"):
@@ -207,7 +211,7 @@ class Fit:
         """Join the candidates that validation cannot tell from the best, unless the best does better alone."""
         if not candidates:
             failed = next(arm for arm in self._arms if arm.failure)
-            raise RuntimeError(f"no generator could be fitted: {failed.failure}") from failed.error
+            raise ValueError(f"no generator could be fitted: {failed.failure}: {failed.error}") from failed.error
         best, best_reward = max(candidates, key=lambda candidate: candidate[1])
         noise = whole.reward.noise if whole else 0.0
         close = [(mixture, reward) for mixture, reward in candidates if reward >= best_reward - 3 * noise]

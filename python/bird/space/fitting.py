@@ -27,7 +27,7 @@ def fit_space(rows: Array, fields: Sequence[Field], people: Array | None = None,
             present = ~np.isnan(some[:, j])
             codes = order_levels(some[present, j].astype(int), fields[j].n_levels, context[present][:, owners != j])
             axes[j] = _axis(rows[:, j], fields[j], people, min_count, codes)
-    return Space(axes)
+    return Space(axes, min_count)
 
 
 def _axis(column: Array, field: Field, people: Array | None, min_count: int, codes: Array | None = None) -> State:

@@ -21,7 +21,9 @@ class Space:
     the column can take. A gap has the score `GAP_SCORE`. A category's levels are ordered so that neighbours are alike.
     """
 
-    def __init__(self, axes: list[State]) -> None:
+    def __init__(self, axes: list[State], min_count: int = 5) -> None:
+        self.min_count = min_count
+        """The fewest rows that any part of a model may rest on."""
         self.axes = axes
         self.core = _core.Space(axes)
         self.fields = [Field(axis["name"], len(axis["codes"]), axis["step"]) for axis in axes]
@@ -32,7 +34,7 @@ class Space:
         return len(self.axes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Space, (self.axes,)
+        return Space, (self.axes, self.min_count)
 
     def __deepcopy__(self, memo: object) -> Space:
         return self

@@ -18,7 +18,6 @@ N_MEMBERS = 8
 EM_STEPS = 12
 MAX_ROWS = 20_000
 ROWS_PER_COMPONENT = 20
-LEAST_COMPONENT_ROWS = 5
 PRIOR_ROWS_PER_COLUMN = 0.5
 TABLE_PRIOR_ROWS = 2.0
 CONDITIONED_CELLS = 2_000_000
@@ -155,7 +154,7 @@ class GaussianMixture(Generator):
     def _maximise(self, memberships: Array) -> Components:
         # A component of very few rows would give them away.
         n_rows = memberships.sum(axis=0)
-        memberships = memberships[:, n_rows >= min(LEAST_COMPONENT_ROWS, n_rows.max())] * self._weights[:, None]
+        memberships = memberships[:, n_rows >= min(self.space.min_count, n_rows.max())] * self._weights[:, None]
         counts, d = memberships.sum(axis=0).astype(float), self._scores.shape[1]
         means = memberships.T @ self._scores / counts[:, None]
         scatter = np.empty((len(counts), d, d))

@@ -1,0 +1,3 @@
+from bird.cli import main
+
+main()

@@ -1,0 +1,139 @@
+"""What the commands do."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from bird import threads
+from bird.atomic import check_output
+from bird.cli.options import parse_columns, parse_shares
+from bird.model.model import Model
+from bird.model.summary import describe_schema
+from bird.model_file import is_model_file
+from bird.progress import progress_bar
+from bird.seeds import seed_of
+from bird.table.files import check_format, read_table, write_table
+from bird.table.sampling import Subsample
+from bird.table.schema import Schema
+
+if TYPE_CHECKING:
+    from bird.model.training import Settings
+
+
+class Command(SimpleNamespace):
+    """One call, with its parsed arguments as attributes. Outputs are checked before any work is done."""
+
+    def run(self, name: str) -> None:
+        self.seed = seed_of(vars(self).get("seed"))
+        if name in ("synth", "fit", "inspect"):
+            _ = self._settings  # loads the libraries that are to be limited
+        with threads.limited(vars(self).get("jobs")):
+            getattr(self, f"_{name}")()
+
+    def _synth(self) -> None:
+        check_format(self.output)
+        check_output(self.output, self.table)
+        shares = parse_shares(self.shares)
+        if self.report:
+            check_output(self.report, self.table)
+            if str(self.report) == str(self.output):
+                raise ValueError(f"--report and --output are both {self.output}; give two names")
+        real = self._read_for_fit()
+        if self.target is not None and self.target not in real.rows.columns:
+            raise ValueError(f"--target is {self.target!r}, but the table has no such column")
+        self._write_rows(self._fitted(real), shares)
+        if self.report:
+            from bird.model.assessment import assess
+
+            with progress_bar(True) as report:
+                assess(real, self._settings, self.seed, self.target, report).to_html(self.report)
+
+    def _fit(self) -> None:
+        if str(self.output) == "-":
+            raise ValueError("a model cannot go to standard output; give a file name")
+        check_output(self.output, self.table)
+        self._fitted(self._read_for_fit()).save(self.output)
+
+    def _sample(self) -> None:
+        check_format(self.output)
+        check_output(self.output, self.model)
+        self._write_rows(Model.load(self.model), parse_shares(self.shares))
+
+    def _complete(self) -> None:
+        check_format(self.output)
+        check_output(self.output, self.model, self.table)
+        model = Model.load(self.model)
+        write_table(model.complete(read_table(self.table, **self._reading), self.most_likely, self.seed), self.output)
+
+    def _evaluate(self) -> None:
+        from bird.evaluation import evaluate
+
+        paths = [path for path in (self.real, self.synthetic, self.holdout) if path]
+        if self.html:
+            check_output(self.html, *paths)
+        real, synthetic, holdout = ([read_table(path, **self._reading) for path in paths] + [None])[:3]
+        options = {"target": self.target, "event": self.event, "min_count": self.min_count, "random_state": self.seed}
+        report = evaluate(real, synthetic, holdout=holdout, **options)
+        if self.html:
+            report.to_html(self.html)
+        print(json.dumps(report.to_dict(), indent=2) if self.as_json else report)
+
+    def _inspect(self) -> None:
+        if is_model_file(self.table):
+            print(Model.load(self.table).summary())
+            return
+        self.seed, settings = 0, self._settings
+        real = self._read_for_fit()
+        schema, _, _ = Schema.fit(real.rows, columns=settings.columns, rules=settings.rules, min_count=self.min_count)
+        print(f"A table of {real.n_rows:,} rows and {real.rows.shape[1]:,} columns\n")
+        print(describe_schema(schema.describe()))
+
+    @property
+    def _reading(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("encoding", "decimal", "sheet") if name in vars(self)}
+
+    @cached_property
+    def _settings(self) -> Settings:
+        from bird.model.training import Settings
+
+        given = vars(self).get
+        names = given("generators")
+        return Settings(
+            generators=None if names is None else [name.strip() for name in names.split(",")],
+            n_clusters=given("clusters"),
+            max_time=given("max_time"),
+            preset=given("preset", "default"),
+            columns=parse_columns(self.columns),
+            rules=list(self.rules or ()),
+            min_count=self.min_count,
+        )
+
+    def _read_for_fit(self) -> Subsample:
+        from bird.model.training import read_for_fit
+
+        return read_for_fit(self.table, self._settings, self.seed, **self._reading)
+
+    def _fitted(self, real: Subsample) -> Model:
+        from bird.model.training import fit_model
+
+        with progress_bar(True) as report:
+            return fit_model(real, self._settings, self.seed, report=report)
+
+    def _write_rows(self, model: Model, shares: dict[str, dict[str, float]]) -> None:
+        n = model.n_rows if self.n is None else self.n
+        pages = model.pages(n, list(self.where or ()), shares, self.seed)
+        with progress_bar(str(self.output) != "-") as report:
+
+            def counted() -> Iterator[pd.DataFrame]:
+                n_done = 0
+                for page in pages:
+                    report("sampling", (n_done := n_done + len(page)) / max(n, 1))
+                    yield page
+
+            write_table(counted(), self.output)

@@ -1,0 +1,1 @@
+"""A fitted model: where the table layer and the mixture meet."""

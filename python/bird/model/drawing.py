@@ -1,0 +1,117 @@
+"""Drawing exactly the rows that were asked for, a page at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bird.encoded import Array
+from bird.mixture.conditioning import Conditioned
+from bird.mixture.mixture import Mixture
+from bird.seeds import derive, stream
+from bird.table.schema import Schema
+
+PAGE_ROWS = 65_536
+FIRST_BLOCK = 2048
+BLOCK_CELLS = 1_000_000
+# Drawing stops with an error once this many proposals have given under one row in as many as `RAREST`.
+PATIENCE = 300_000
+RAREST = 20_000
+
+
+class Source:
+    """An endless supply of rows that obey the rules and meet one condition."""
+
+    def __init__(self, schema: Schema, mixture: Mixture | None, where: Any, n: int, seed: int) -> None:
+        self._condition = schema.condition(where) if where else None
+        self._accept = partial(schema.accept, condition=self._condition)
+        self._propose: Callable[[int, int], Array] = mixture.propose if mixture else _no_fields
+        self._rate = mixture.acceptance if mixture else 1.0
+        self._n_fields = len(schema.fields)
+        if mixture and self._condition and self._condition.bounds:
+            conditioned = Conditioned(mixture, self._condition.bounds, self._accept, derive(seed, "pilot"))
+            if conditioned.rate == 0:
+                raise self._refusal()
+            conditioned = conditioned.for_rows(n, self.take_from)
+            self._propose, self._rate = conditioned.propose, conditioned.rate
+
+    def take(self, n: int, seed: int) -> Array:
+        return self.take_from(self._propose, self._rate, n, seed)
+
+    def take_from(self, propose: Callable[[int, int], Array], rate: float, n: int, seed: int) -> Array:
+        """The blocks' sizes do not depend on `n`, so fewer rows are the start of more."""
+        blocks, n_kept, n_tried = [np.empty((0, self._n_fields))], 0, 0
+        while n_kept < n:
+            to_fill_page = int(1.02 * (PAGE_ROWS - n_kept) / (n_kept / n_tried if n_kept else rate))
+            size = max(min(2 * n_tried, to_fill_page, BLOCK_CELLS // (self._n_fields + 1)), FIRST_BLOCK)
+            rows = propose(size, derive(seed, len(blocks)))
+            passes = self._accept(rows)
+            blocks.append(rows if passes.all() else rows[passes])
+            n_kept, n_tried = n_kept + len(blocks[-1]), n_tried + size
+            if n_tried > PATIENCE and n_kept * RAREST < n_tried:
+                raise self._refusal()
+        return np.concatenate(blocks)[:n]
+
+    def _refusal(self) -> ValueError:
+        if self._condition is None:
+            return ValueError("almost no generated row obeys the rules; switch off or loosen one of them")
+        return ValueError(f"no row can meet the condition {self._condition}: the model gives it almost no chance")
+
+
+def _no_fields(n: int, seed: int) -> Array:
+    return np.empty((n, 0))
+
+
+class Drawing:
+    """One request for rows. Each page is a function of its index, so pages can be drawn anywhere, in any order."""
+
+    def __init__(
+        self, schema: Schema, mixture: Mixture | None, n: int, where: Any, shares: Mapping[Any, Any] | None, seed: int
+    ) -> None:
+        if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 0:
+            raise ValueError(f"the number of rows is {n!r}; give a whole number, 0 or more")
+        self.n, self.seed = int(n), seed
+        self.n_pages = max(-(-self.n // PAGE_ROWS), 1)
+        classes = _classes(where, shares)
+        self._totals = _apportion(np.array([share for _, share in classes]), self.n)
+        self._sources = [
+            Source(schema, mixture, condition, total, derive(seed, k))
+            for k, ((condition, _), total) in enumerate(zip(classes, self._totals.tolist(), strict=True))
+        ]
+
+    def page(self, index: int) -> Array:
+        counts = self._counts_before((index + 1) * PAGE_ROWS) - self._counts_before(index * PAGE_ROWS)
+        parts = [source.take(counts[k], derive(self.seed, index, k)) for k, source in enumerate(self._sources)]
+        return parts[0] if len(parts) == 1 else stream(self.seed, "order", index).permutation(np.concatenate(parts))
+
+    def _counts_before(self, row: int) -> Array:
+        """How many of the first rows each class has. Each takes its part of what is left, so no count ever falls."""
+        counts, row, left = [], min(row, self.n), self.n
+        for total in self._totals.tolist():
+            counts.append(row * total // max(left, 1))
+            row, left = row - counts[-1], left - total
+        return np.array(counts)
+
+
+def _classes(where: Any, shares: Mapping[Any, Any] | None) -> list[tuple[Any, float]]:
+    """The condition and share of each class that is asked for."""
+    if not shares:
+        return [(where, 1.0)]
+    if not isinstance(shares, Mapping) or len(shares) != 1 or not isinstance(next(iter(shares.values())), Mapping):
+        raise ValueError(f"shares is {shares!r}; give one column and its classes, as in {{'y': {{0: 0.5, 1: 0.5}}}}")
+    ((column, parts),) = shares.items()
+    if not all(share >= 0 for share in parts.values()) or abs(sum(parts.values()) - 1) > 1e-6:
+        raise ValueError(f"the shares of {column!r} are {list(parts.values())}; give shares that add up to 1")
+    if not where or isinstance(where, Mapping):
+        if column in (where or {}):
+            raise ValueError(f"{column!r} is in both `where` and `shares`; keep it in one")
+        return [({**(where or {}), column: value}, share) for value, share in parts.items() if share]
+    texts = [where] if isinstance(where, str) else list(where)
+    return [([*texts, f"{column}={value}"], share) for value, share in parts.items() if share]
+
+
+def _apportion(shares: Array, n: int) -> Array:
+    return np.diff(np.rint(np.cumsum(shares) / shares.sum() * n).astype(np.int64), prepend=0)

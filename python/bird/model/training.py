@@ -1,0 +1,160 @@
+"""From a user's table and settings to a `Model`."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bird import generators
+from bird.budget import Budget
+from bird.encoded import Array
+from bird.generators import Generator, Rows
+from bird.mixture.executor import Executor
+from bird.mixture.fitting import Fit, empty_history
+from bird.mixture.recipe import PRESETS, Recipe
+from bird.model.model import Model
+from bird.seeds import derive
+from bird.space.fitting import fit_space
+from bird.table import frames
+from bird.table.files import read_sample, read_table
+from bird.table.sampling import Subsample, subsample
+from bird.table.schema import Schema
+
+MAX_CELLS = 8_000_000
+ROW_LIMITS = (10_000, 1_000_000)
+# Under `max_time`, the cells that may be read for each second.
+CELLS_PER_SECOND = 500_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `Synthesizer` that shape a fit. They are checked here."""
+
+    generators: Sequence[Any] | str | None = None
+    n_clusters: int | None = None
+    max_time: float | None = None
+    preset: str | Recipe = "default"
+    columns: Mapping[Any, str] | None = None
+    rules: Any = None
+    min_count: int = 5
+    executor: Executor = field(default_factory=Executor)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.preset, Recipe) and self.preset not in list(PRESETS):
+            raise ValueError(f"preset is {self.preset!r}; choose from {', '.join(PRESETS)}")
+        for name, value in (
+            ("n_clusters", 1 if self.n_clusters is None else self.n_clusters),
+            ("min_count", self.min_count),
+        ):
+            if not isinstance(value, Integral) or value < 1:
+                raise ValueError(f"{name} is {value!r}; give a whole number, 1 or more")
+        if self.max_time is not None and not (isinstance(self.max_time, Real) and 0 < self.max_time < np.inf):
+            raise ValueError(f"max_time is {self.max_time!r}; give a positive number of seconds")
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.preset if isinstance(self.preset, Recipe) else PRESETS[self.preset]
+
+    def max_rows(self, n_columns: int) -> int:
+        cells = MAX_CELLS if self.max_time is None else min(MAX_CELLS, CELLS_PER_SECOND * self.max_time)
+        return int(np.clip(cells / max(n_columns, 1), *ROW_LIMITS))
+
+
+def default_seconds(n_cells: int) -> float:
+    """The work that a fit may do: it grows with the table, and levels off."""
+    return float(np.clip(0.4 * n_cells**0.25, 1, 12) + 7 * np.log2(max(n_cells / 800_000, 1)))
+
+
+def read_for_fit(path: Any, settings: Settings, seed: int, **options: Any) -> Subsample:
+    """As many rows of a file as a fit will use."""
+    n_columns = read_table(path, max_rows=1, **{**options, "decimal": options.get("decimal") or "."}).shape[1]
+    return read_sample(path, settings.max_rows(n_columns), seed=derive(seed, "rows"), **options)
+
+
+def fit_model(
+    table: Any, settings: Settings, seed: int, labels: Any = None, report: Callable[[str, float], None] | None = None
+) -> Model:
+    """`table` may also be a path, or the result of `read_for_fit`."""
+    start, report = time.perf_counter(), report or (lambda stage, share: None)
+    wall = Budget(settings.max_time, wall=True) if settings.max_time else None
+    prototypes, left_out = _prototypes(settings)
+    report("reading", 0)
+    table, sample = _bounded(table, settings, seed)
+    if sample.n_rows < settings.min_count:
+        raise ValueError(f"the table has {sample.n_rows} rows; a model needs at least min_count={settings.min_count}")
+    schema, matrix, people = Schema.fit(
+        table, columns=settings.columns, rules=settings.rules, min_count=settings.min_count, seed=derive(seed, "schema")
+    )
+    if not schema.fields:
+        return Model(schema, None, sample.n_rows, empty_history())
+    space = fit_space(matrix, schema.fields, people, settings.min_count)
+    encoding = time.perf_counter() - start
+    budget = wall or Budget(settings.recipe.seconds or default_seconds(matrix.size))
+    fit = Fit(
+        space,
+        Rows(matrix, sample.weights / sample.weights.mean()),
+        prototypes,
+        settings.recipe,
+        budget,
+        seed,
+        n_clusters=settings.n_clusters,
+        labels=None if labels is None else _codes(labels, sample),
+        people=people,
+        executor=settings.executor,
+        on_stage=lambda stage: report(stage, budget.spent / budget.seconds),
+    )
+    mixture = fit.run()
+    fit.history["seconds"] = {"encoding": encoding, **fit.history["seconds"]}
+    fit.history["failures"] += left_out
+    return Model(schema, mixture, sample.n_rows, fit.history)
+
+
+def _bounded(table: Any, settings: Settings, seed: int) -> tuple[Any, Subsample]:
+    """The table, or a weighted subsample of the same kind if it is larger than a fit can use."""
+    if isinstance(table, str | os.PathLike):
+        table = read_for_fit(table, settings, seed)
+    if isinstance(table, Subsample):
+        return table.rows, table
+    frame, kind = frames.to_pandas(table)
+    if len(frame) <= settings.max_rows(frame.shape[1]):
+        return table, Subsample(frame, np.ones(len(frame)), len(frame), np.arange(len(frame)))
+    sample = subsample(frame, settings.max_rows(frame.shape[1]), seed=derive(seed, "rows"))
+    return frames.from_pandas(sample.rows, kind), sample
+
+
+def _codes(labels: Any, sample: Subsample) -> Array:
+    if np.shape(labels) != (sample.n_rows,):
+        raise ValueError(f"labels has shape {np.shape(labels)}; give one label for each of the {sample.n_rows} rows")
+    return pd.factorize(np.asarray(labels)[sample.positions], use_na_sentinel=False)[0]
+
+
+def _prototypes(settings: Settings) -> tuple[list[Generator], list[str]]:
+    """The generators to race, and notes on any whose start-up does not fit in `max_time`."""
+    wanted = settings.recipe.generators if settings.generators is None else settings.generators
+    wanted = [wanted] if isinstance(wanted, str | Generator | type) else list(wanted)
+    if not wanted:
+        raise ValueError(f"generators is empty; choose from {', '.join(generators.BUILT_IN)}")
+    prototypes, notes = [], []
+    for entry in wanted:
+        if isinstance(entry, str):
+            name, startup = entry, generators.startup_seconds(entry)
+        elif isinstance(entry, Generator) or (isinstance(entry, type) and issubclass(entry, Generator)):
+            name, startup = entry.name, entry.startup_seconds
+        else:
+            raise ValueError(f"generators holds {entry!r}; give names, or objects of a bird.generators.Generator class")
+        if settings.max_time and startup > settings.max_time / 2:
+            notes.append(f"{name} needs {startup:g} s to start, which does not fit in max_time")
+        else:
+            prototypes.append(
+                generators.create(entry) if isinstance(entry, str) else entry() if isinstance(entry, type) else entry
+            )
+    if not prototypes:
+        raise ValueError(f"{notes[0]}={settings.max_time:g}; allow more time, or add a generator such as 'chain'")
+    return prototypes, notes
