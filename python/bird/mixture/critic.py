@@ -117,7 +117,7 @@ def _groups(bins: Array, is_category: bool) -> Array:
 
 
 def _ceiling(odds: Array) -> float:
-    """The odds from which every row is kept: as high as leaves `LEAST_ACCEPTANCE` of them, and no higher than needed."""
+    """The odds from which every row is kept: no higher than needed, or than leaves `LEAST_ACCEPTANCE`."""
     odds = np.sort(odds[:8000])
     acceptance = (np.cumsum(odds) / odds + np.arange(len(odds))[::-1]) / len(odds)
     return float(odds[min(np.sum(acceptance > LEAST_ACCEPTANCE), int(0.97 * len(odds)))])
