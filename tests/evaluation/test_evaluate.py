@@ -150,6 +150,14 @@ def test_new_identifiers_do_not_hide_copies_or_count_as_flaws(visits):
     assert found["privacy"]["reused_identifiers"]["synthetic"] == 0
 
 
+def test_chance_matches_of_short_codes_raise_no_alarm(real, fresh, holdout):
+    rng = np.random.default_rng(0)
+    table, made, unseen = (rows.assign(badge=rng.permutation(9000)[:600] + 1000) for rows in (real, fresh, holdout))
+    report = evaluate(table, made, holdout=unseen, columns={"badge": "identifier"})
+    assert report.to_dict()["privacy"]["reused_identifiers"]["synthetic"] > 0.04
+    assert report.verdicts["privacy"].grade == "good"
+
+
 def test_no_bin_stands_for_fewer_people_than_min_count(real, fresh):
     pictures = evaluate(real, fresh, min_count=12).findings.pictures
     for shares in [*pictures.densities, *(found.real for found in pictures.distributions.values())]:

@@ -98,10 +98,10 @@ def _edges(tables: Tables, name: Hashable) -> Array | None:
     k = tables.min_count - 1
     if len(lowest) < 4 * tables.min_count:
         return None
-    first, lower, upper, last = np.quantile(values, [0.005, 0.25, 0.75, 0.995])
+    first, early, lower, upper, late, last = np.quantile(values, [0.005, 0.05, 0.25, 0.75, 0.95, 0.995])
     reach = 4 * (upper - lower) or np.inf
-    low = max(first, lower - reach, np.partition(lowest, k)[k])
-    high = min(last, upper + reach, -np.partition(-highest, k)[k])
+    low = max(first, min(early, lower - reach), np.partition(lowest, k)[k])
+    high = min(last, max(late, upper + reach), -np.partition(-highest, k)[k])
     if not low < high:
         return None
     rough = (high - low) / np.clip(len(lowest) // (3 * tables.min_count), 3, MAX_BINS)

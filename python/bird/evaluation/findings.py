@@ -49,7 +49,10 @@ METRICS = {
         "privacy", "Attack hits at 1% false alarms", "Training rows that this attack picks out", ".1%"
     ),
     "reused_identifiers": Metric(
-        "privacy", "Reused identifiers", "Values that are real ones, in the worst identifier column", ".1%"
+        "privacy",
+        "Reused identifiers",
+        "Real values in the worst such column, beside what made-up ones hit by chance",
+        ".1%",
     ),
 }
 
@@ -66,6 +69,11 @@ class Figure:
     value: float = math.nan
     real: float = math.nan
     noise: float = 0.0  # roughly, the standard error of their difference
+
+    @classmethod
+    def of_shares(cls, value: float, real: float, n_values: int, n_real: int) -> Figure:
+        rate = (real * n_real + 1) / (n_real + 2)  # a count of zero is not yet a rate of zero
+        return cls(value, real, math.sqrt(rate * (1 - rate) * (1 / n_values + 1 / n_real)))
 
     @property
     def excess(self) -> float:

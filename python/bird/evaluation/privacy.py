@@ -17,11 +17,11 @@ def measure(study: Study) -> None:
     real, synthetic, holdout = tables.real, tables.synthetic, tables.holdout
     sizes = len(synthetic), len(real if holdout is None else holdout)
     n_made, n_fresh = (min(size, ASKING_ROWS) for size in sizes)
-    figures["copies"] = _shares(metrics.copies(real, synthetic), metrics.copies(real, holdout), *sizes)
+    figures["copies"] = Figure.of_shares(metrics.copies(real, synthetic), metrics.copies(real, holdout), *sizes)
 
     study.record_limit(ASKING_ROWS, "nearest neighbours, which are sought in whole tables", real, synthetic)
     closeness = metrics.Closeness(real, synthetic, holdout, max_rows=ASKING_ROWS, random_state=study.seed)
-    figures["near_copies"] = _shares(*closeness.near_copies(), n_made, n_fresh)
+    figures["near_copies"] = Figure.of_shares(*closeness.near_copies(), n_made, n_fresh)
     curves = aggregates.distance_curves(closeness.real_to_real, closeness.synthetic_to_real)
     pictures.distances, pictures.distance_curves = curves
 
@@ -34,11 +34,6 @@ def measure(study: Study) -> None:
         auc, hits = closeness.attack()
         figures["closer"] = Figure(closeness.closer(), 0.5, math.sqrt(1 / n_made + 1 / min(len(real), sizes[1])) / 2)
         figures["attack_auc"] = Figure(auc, 0.5, math.sqrt((1 / n_members + 1 / n_fresh) / 12))
-        figures["attack_tpr"] = _shares(hits, FALSE_POSITIVE_RATE, n_members, n_fresh)
+        figures["attack_tpr"] = Figure.of_shares(hits, FALSE_POSITIVE_RATE, n_members, n_fresh)
     if tables.reused:
-        figures["reused_identifiers"] = Figure(*max(tables.reused.values()))
-
-
-def _shares(value: float, real: float, n_values: int, n_real: int) -> Figure:
-    rate = (real * n_real + 1) / (n_real + 2)  # a count of zero is not yet a rate of zero
-    return Figure(value, real, math.sqrt(rate * (1 - rate) * (1 / n_values + 1 / n_real)))
+        figures["reused_identifiers"] = max(tables.reused.values(), key=lambda figure: figure.excess)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bird.encoded import Array
+from bird.evaluation.findings import Figure
 from bird.evaluation.metrics.aligned import column_of, is_category
 from bird.table.columns.base import Column
 from bird.table.columns.category import Category
@@ -20,14 +21,14 @@ from bird.table.frames import to_pandas
 
 MIN_ROWS = 2
 MAX_DISCRETE_VALUES = 12
+MADE_UP_ROWS = 5000
 MADE_UP = ("key", "identifier")
 OTHER = "(other)"
 
 
 @dataclass
 class Tables:
-    """`people` has the person of each row of `real`. `reused` has, for each identifier, the shares of its synthetic and
-    its unseen values that are in `real`."""
+    """`people` has each real row's person. `reused` has the share of each identifier's values that are real."""
 
     real: pd.DataFrame
     synthetic: pd.DataFrame
@@ -36,7 +37,7 @@ class Tables:
     people: Array | None
     min_count: int
     left_out: list[Hashable] = field(default_factory=list)
-    reused: dict[Hashable, list[float]] = field(default_factory=dict)
+    reused: dict[Hashable, Figure] = field(default_factory=dict)
 
     def holders(self, groups: Array, n_groups: int, rows: Array | slice = slice(None)) -> Array:
         """How many people are in each group, given a group for each of `rows` of the real table (-1 for none)."""
@@ -72,6 +73,7 @@ def prepare(real: Any, synthetic: Any, holdout: Any, columns: Mapping[Any, str] 
         if len(frame) < MIN_ROWS:
             raise ValueError(f"{title} has {len(frame)} rows; give at least {MIN_ROWS}")
     encoder, matrix, people = Encoder.fit(frames["the real table"], columns=columns, min_count=min_count)
+    reused = _reused(encoder, matrix, frames["the real table"], frames["the synthetic table"])
     del matrix
     compared = [column for column in encoder.columns if column.kind not in MADE_UP]
     if not compared:
@@ -88,7 +90,7 @@ def prepare(real: Any, synthetic: Any, holdout: Any, columns: Mapping[Any, str] 
         people=people,
         min_count=min_count,
         left_out=[column.label for column in encoder.columns if column.kind in MADE_UP],
-        reused={c.label: _reused(c.label, *frames.values()) for c in encoder.columns if c.kind == "identifier"},
+        reused=reused,
     )
 
 
@@ -122,11 +124,22 @@ def _category(positions: Array, labels: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(np.nan_to_num(positions, nan=-1).astype(int), list(levels))
 
 
-def _reused(name: Hashable, real: pd.DataFrame, *others: pd.DataFrame) -> list[float]:
-    def values(frame: pd.DataFrame) -> pd.Index:
-        cells = frame[name] if name in frame else frame.get(str(name), pd.Series(dtype=object))
-        # A gap turns a column of integers into floats.
-        return pd.Index(cells.dropna().drop_duplicates().convert_dtypes().astype(str).to_numpy(object), dtype=object)
+def _reused(encoder: Encoder, matrix: Array, real: pd.DataFrame, synthetic: pd.DataFrame) -> dict[Hashable, Figure]:
+    """Made-up values meet real ones by chance, often so for first names or short codes. That rate is the mark."""
+    given = {str(label): column for label, column in synthetic.items()}
+    names = [c.label for c in encoder.columns if c.kind in MADE_UP and c.withheld and str(c.label) in given]
+    if not names:
+        return {}
+    made_up = encoder.decode(matrix[:MADE_UP_ROWS], seed=0)
+    figures = {}
+    for name in names:
+        secrets = _texts(real[name]).unique()
+        found, chance = (_texts(cells).isin(secrets) for cells in (given[str(name)], made_up[name]))
+        if len(found) and len(chance):
+            figures[name] = Figure.of_shares(found.mean(), chance.mean(), len(found), len(chance))
+    return figures
 
-    known = values(real)
-    return [float(found.isin(known).sum() / max(len(found), 1)) for found in map(values, others)]
+
+def _texts(column: pd.Series) -> pd.Series:
+    # A gap turns a column of integers into floats.
+    return column.dropna().convert_dtypes().astype(str).astype(object)

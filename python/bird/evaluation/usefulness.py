@@ -30,12 +30,14 @@ def measure(study: Study, target: Hashable, event: Hashable | None) -> None:
         shuffled = draw(real, len(real), study.seed, "utility")
         test, real = shuffled.iloc[: math.ceil(len(real) / 4)], shuffled.iloc[math.ceil(len(real) / 4) :]
     test, *trains = study.limit(MODEL_ROWS if event is None else SURVIVAL_ROWS, "utility", test, tables.synthetic, real)
+    noise = 0.5 / math.sqrt(len(test))  # that of a share, which these scores resemble
     if event is not None:
-        findings.figures["c_index"] = Figure(*(metrics.survival_utility(rows, test, target, event) for rows in trains))
+        made, own = (metrics.survival_utility(rows, test, target, event) for rows in trains)
+        findings.figures["c_index"] = Figure(made, own, noise)
         return
     classify = has_classes(tables.real[target])
-    scores = (metrics.utility(rows, test, target, classify=classify, random_state=study.seed) for rows in trains)
-    findings.figures["auc" if classify else "r2"] = Figure(*scores)
+    made, own = (metrics.utility(rows, test, target, classify=classify, random_state=study.seed) for rows in trains)
+    findings.figures["auc" if classify else "r2"] = Figure(made, own, noise)
     if classify:
         findings.classes = _classes(study, target)
 

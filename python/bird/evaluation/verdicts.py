@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from bird.evaluation.findings import METRICS, Findings, Verdict
+from bird.evaluation.findings import METRICS, Figure, Findings, Verdict
 
 # The excesses over real rows from which a figure makes privacy fair, and poor.
 PRIVACY_LIMITS = {
@@ -56,9 +56,11 @@ def _utility(findings: Findings) -> Verdict:
         f"A model of {findings.target!r} scores {figure.value:.3f} on real rows when trained on synthetic ones,"
         f" and {figure.real:.3f} when trained on real ones."
     )
-    skill, loss = figure.real - CHANCE[key], figure.real - figure.value
+    skill, loss = figure.real - CHANCE[key], figure.real - figure.value - 2 * figure.noise
     if skill < 0.05:
         return Verdict("unknown", "Even real rows hardly predict the target", detail)
+    if skill < 3 * figure.noise:
+        return Verdict("unknown", "Too few test rows to judge", detail)
     if loss <= max(0.1 * skill, 0.02):
         return Verdict("good", "Trains a model about as well as real rows", detail)
     if loss <= max(0.3 * skill, 0.05):
@@ -68,18 +70,18 @@ def _utility(findings: Findings) -> Verdict:
 
 def _privacy(findings: Findings) -> Verdict:
     figures = findings.figures
-    reused = figures.get("reused_identifiers")
-    if reused and reused.value > 0.9:
-        return Verdict("poor", "Holds real identifiers", f"In one column, {reused.value:.0%} of the values are real.")
+    reused = figures.get("reused_identifiers", Figure())
+    matches = f"In one column {reused.value:.0%} of the values are real, where chance explains {reused.real:.0%}."
+    if reused.excess > 0.25:
+        return Verdict("poor", "Holds real identifiers", matches)
     for level, headline in ((1, "Gives training rows away"), (0, "Sits closer to the training rows than it should")):
         for key, limits in PRIVACY_LIMITS.items():
             if figures[key].excess > limits[level]:
                 figure, metric = figures[key], METRICS[key]
                 detail = f"{metric.title}: {metric.show(figure.value)}, against {metric.show(figure.real)}"
                 return Verdict("poor" if level else "fair", headline, f"{detail} for real rows.")
-    if reused and reused.value > 0.05 + (0 if math.isnan(reused.real) else reused.real):
-        detail = f"In one column, {reused.value:.0%} of the values are real, which a short pattern can cause by chance."
-        return Verdict("fair", "Some identifiers match real ones", detail)
+    if reused.excess > 0.02:
+        return Verdict("fair", "Some identifiers match real ones", matches)
     if min(findings.rows.values()) < 50:
         return Verdict(
             "unknown", "Too few rows to judge", "With under 50 rows, chance can hide a good deal of copying."
