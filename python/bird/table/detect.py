@@ -9,7 +9,7 @@ from functools import partial
 
 from bird.encoded import Array
 from bird.seeds import derive
-from bird.table import arrow, identity
+from bird.table import arrow, identity, people
 from bird.table.cells import Cells
 from bird.table.columns import boolean, category, clock, constant, date, duration, empty, identifier, number
 from bird.table.columns.base import Column, Declined
@@ -28,14 +28,13 @@ def detect(table: list[Cells], declared: Mapping[Hashable, str], seed: int) -> t
         _check_type(label, kind)
     kinds = [declared.get(cells.label, "") for cells in table]
     findings = [_finding(cells, kind, table) for cells, kind in zip(table, kinds, strict=True)]
-    person = identity.person_column([(cells, found) for cells, found in zip(table, findings, strict=True) if found])
-    people = None if person is None else identity.people(person)
+    telling, persons = people.find([(cells, found) for cells, found in zip(table, findings, strict=True) if found])
 
     def convert(i: int, day_first: bool | None = None) -> Column:
         found = findings[i]
-        if found and table[i] is person:
+        if found and table[i] in telling:
             found = replace(found, reason=f"{found.reason}; rows that share one count as one person")
-        return _convert(replace(table[i], people=people), kinds[i], found, derive(seed, "stand-ins", i), day_first)
+        return _convert(replace(table[i], people=persons), kinds[i], found, derive(seed, "stand-ins", i), day_first)
 
     columns: dict[int, Column] = {}
     for i in range(len(table)):
@@ -44,7 +43,7 @@ def detect(table: list[Cells], declared: Mapping[Hashable, str], seed: int) -> t
     # One table writes all its dates in one order.
     orders = {column.notation.day_first for column in columns.values() if isinstance(column, date.Date)} - {None}
     day_first = orders.pop() if len(orders) == 1 else None
-    return [columns.get(i) or convert(i, day_first) for i in range(len(table))], people
+    return [columns.get(i) or convert(i, day_first) for i in range(len(table))], persons
 
 
 def _check_type(label: Hashable, kind: object) -> None:

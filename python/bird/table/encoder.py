@@ -58,7 +58,8 @@ class Encoder:
     def encode(self, frame: pd.DataFrame) -> Array:
         """The matrix of new rows. Absent columns, gaps and unknown labels give NaN, and other columns are ignored."""
         _check_unique(frame.columns)
-        given, fields = dict(frame.items()), []
+        given = dict(frame.items())
+        fields: list[Array] = []
         for column in self.columns:
             cells = given.get(column.label, given.get(str(column.label)))
             absent = [np.full(len(frame), np.nan)] * len(column.fields)
@@ -124,9 +125,10 @@ def _check_unique(labels: pd.Index) -> None:
 
 def _find(labels: pd.Index, label: Hashable) -> int:
     known = labels.tolist()
-    for candidates, wanted in ((known, label), (list(map(str, known)), str(label))):
-        if wanted in candidates:
-            return candidates.index(wanted)
+    if label in known:
+        return known.index(label)
+    if str(label) in (spelled := list(map(str, known))):
+        return spelled.index(str(label))
     shown = ", ".join(map(repr, known[:12])) + ", ..." * (len(known) > 12)
     raise ValueError(f"the table has no column {label!r}; its columns are {shown}")
 

@@ -11,16 +11,16 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Those whom a row is about.
-SUBJECTS = _words("""
-    account acct applicant beneficiary borrower buyer candidate card cardholder child citizen claimant client consumer
-    cust customer donor driver emp employee family guest holder household individual insured member participant
-    passenger pat patient person player policy policyholder pt pupil resident respondent rider student subj subject
-    subscriber tenant user visitor voter worker
+# Those whom a row is about. The first are such that a column named by the word alone can hardly be a measurement.
+PLAIN_SUBJECTS = _words("account client customer employee participant patient person respondent student subject user")
+SUBJECTS = PLAIN_SUBJECTS | _words("""
+    acct applicant beneficiary borrower buyer candidate card cardholder child citizen claimant consumer contact cust
+    donor driver emp family guest holder household individual insured member passenger pat player policy policyholder
+    pt pupil resident rider subj subscriber tenant visitor voter worker
 """)
 # People who appear in rows about others.
 STAFF = _words("""
-    agent assignee attending author cashier clerk clinician consultant contact doctor dr father gp guardian host kin
+    agent assignee attending author cashier clerk clinician consultant doctor dr father gp guardian host kin
     manager mother nurse officer operator owner parent physician provider recipient rep reviewer salesperson seller
     sender spouse staff supervisor surgeon teacher technician
 """)
@@ -34,11 +34,12 @@ THINGS = _words("""
 """)
 IDS = _words("id identifier key uuid guid pk uid")
 SERIALS = _words("number num nbr no nr ref reference code")
+CODES = _words("code id zip zipcode postcode sku")
 ROW_NUMBERS = _words("index idx row rowid rownum rownames obs unnamed")
 PHONES = _words("phone telephone tel mobile cell cellphone fax msisdn")
 # Numbers and handles that belong to one person.
 PERSONAL = _words("""
-    ssn sin nino nhs mrn iban passport licence license imei username login handle password taxid tin pid eid usubjid
+    ssn sin nino nhs mrn iban passport licence license imei username handle password taxid tin pid eid usubjid
 """)
 NAME_PARTS = {
     "first": _words("first given middle fore forename nick nickname fname"),

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
-from bird.encoded import Array
 from bird.table import arrow, headers
 from bird.table.cells import Cells
 from bird.table.headers import Header
-from bird.table.madeup import forms, integers, pattern
+from bird.table.madeup import forms, integers, shapes
 from bird.table.madeup.forms import Look
 
 _MANY = 20  # distinct values
 _CODE = r"\S*\d\S*(?: \S+){0,7}|\S+ \d+"
 # UUIDs, hashes, social security numbers, IBANs and card numbers.
-_OPAQUE = pattern.UUID + r"|[0-9a-fA-F]{16,}|\d{3}-\d\d-\d{4}|[A-Z]{2}\d\d[A-Z0-9 ]{11,}|(?:\d{4}[ -]){3}\d{4}"
+_OPAQUE = shapes.UUID + r"|[0-9a-fA-F]{16,}|\d{3}-\d\d-\d{4}|[A-Z]{2}\d\d[A-Z0-9 ]{11,}|(?:\d{4}[ -]){3}\d{4}"
+_PERSONAL_PAIRS = {("security", "number"), ("record", "number"), ("credit", "card"), ("user", "name")}
+_PERSONAL_PAIRS |= {("tax", "id"), ("national", "id")}
 _ROWS_FOR_TIES = 20_000
+_COLUMNS_FOR_TIES = 50
 
 
 class Owner(IntEnum):
@@ -77,45 +80,46 @@ def _person_number(look: Look) -> Finding | None:
     header, n = look.header, len(look.cells.distinct)
     if header.last.isdigit() and look.is_whole and not header.has(headers.PERSONAL):
         return None  # one of a series of measurements
-    if look.is_whole:
+    plain = header.head in headers.PLAIN_SUBJECTS
+    if look.is_whole or look.mostly(r"\d+"):
         wide = look.mostly(r"\d{5,}")
-        numbered, bare = n > 2 or wide, len(header.words) == 1 and n >= _MANY / 2
+        numbered, bare = n > 2 or wide, plain and len(header.words) == 1 and n >= _MANY / 2
     else:
-        coded = look.mostly(_CODE) and not look.mostly(r".*(?:\d\.\d|[$€£%]).*", 0.5)
+        coded = look.mostly(_CODE)
         wide = coded or (n >= _MANY and look.mostly(r"\S+"))
-        numbered = header.last in headers.IDS or wide
-        bare = coded and n > 2 and (len(header.words) == 1 or look.mostly(r".*\pL.*"))
+        numbered, bare = header.last in headers.IDS or wide, coded and (n >= _MANY or (plain and n > 2))
     tagged = header.last in headers.IDS | headers.SERIALS and (header.last != "code" or n >= _MANY)
-    is_personal = header.head in headers.PERSONAL or header.words[:2] in {("social", "security"), ("medical", "record")}
-    is_personal |= header.words[-2:] in {("credit", "card"), ("user", "name"), ("tax", "id"), ("national", "id")}
-    if is_personal and (wide or (tagged and numbered)):
-        return Finding("the header names a personal number or handle", _owner(look, Owner.NUMBERED))
+    doubtful = not (tagged or look.is_whole or look.mostly(r"\d+"))
+    if (header.head in headers.PERSONAL or header.words[-2:] in _PERSONAL_PAIRS) and (wide or (tagged and numbered)):
+        return Finding("the header names a personal number", _owner(look, Owner.NUMBERED), unless_quantity=doubtful)
     if header.head in headers.SUBJECTS | headers.STAFF and (numbered if tagged else bare and header.last != "name"):
         owner = Owner.NUMBERED if header.head in headers.SUBJECTS else Owner.NOBODY
-        return Finding(f"the header says that it identifies each {header.head}", owner)
+        return Finding(f"the header says that it identifies each {header.head}", owner, unless_quantity=doubtful)
     return None
 
 
 def _name(look: Look) -> Finding | None:
     header, n = look.header, len(look.cells.distinct)
-    if look.is_whole or not look.mostly(forms.WORDS) or not look.mostly(r"(?:\S+ +){0,5}\S+"):
+    if look.is_whole or not look.mostly(r".*\pL.*") or not look.mostly(r"(?:\S+ +){0,5}\S+"):
         return None
-    full, people = look.mostly(r".+[ ,].+", 0.5), headers.SUBJECTS | headers.STAFF
+    full, people = look.mostly(r".+[ ,_].+", 0.5), headers.SUBJECTS | headers.STAFF
     if look.name_part or (header.last == "name" and header.head in people | {"full"}):
         sure = True
     elif header.head in headers.THINGS:
         sure = False
-    elif header.words == ("name",) or (header.last in people and full):
-        sure = (n >= _MANY and full) or (n > 1 and look.known("any first", "last") >= 0.4)
+    elif header.words == ("name",) or (header.last in people and look.mostly(forms.WORDS)):
+        many = n >= _MANY and (full or header.last == "name")
+        sure = many or (n > 1 and look.known("any first", "last") >= (0.4 if full else 0.7))
     elif full:
-        sure = n >= 3 and look.mostly(r"\p{Lu}.* \p{Lu}.*") and look.known("any first") >= 0.6
+        sure = n >= 3 and look.mostly(r"\p{Lu}\D* \p{Lu}\D*") and look.known("any first") >= 0.6
         sure = sure and (n >= _MANY or look.known("last") >= 0.3)
     else:
         sure = n >= _MANY and look.mostly(r"\p{Lu}\p{Ll}+") and look.known("any first", "last") >= 0.8
     if not sure:
         return None
-    whole_person = full and not look.name_part and (n >= _MANY / 2 or header.has(headers.SUBJECTS))
-    return Finding("names of people", _owner(look, Owner.CONTACT) if whole_person else Owner.NOBODY, is_name=True)
+    whole_person = header.has(headers.SUBJECTS) or (full and n >= _MANY / 2)
+    owner = _owner(look, Owner.CONTACT) if whole_person and not look.name_part else Owner.NOBODY
+    return Finding("names", owner, is_name=True)
 
 
 def _key(look: Look) -> Finding | None:
@@ -158,9 +162,15 @@ def _code(look: Look, table: list[Cells]) -> Finding | None:
     tagged = header.last in headers.IDS or (header.last in headers.SERIALS - {"code"} and not look.is_whole)
     if tagged and n * cells.min_count > cells.n_filled:
         return Finding("the header names an identifier, and few rows share a value", likely)
-    # Whatever is constant within an identifier describes its owner. Without one in the header, that must be a person.
-    others = [other for other in table if other is not cells and (tagged or Header.of(other.label).has(headers.TRAITS))]
-    if (tagged or not look.is_whole) and (tied := next((other for other in others if _fixes(cells, other)), None)):
+    # What is constant within a code describes its owner. Short lists of codes are of kinds of things, not of people.
+    anything = tagged and n >= 5 * _MANY
+    others = (
+        other for other in table if other is not cells and (anything or Header.of(other.label).has(headers.TRAITS))
+    )
+    ties = (
+        other for other in itertools.islice(others, _COLUMNS_FOR_TIES) if other is not cells and _fixes(cells, other)
+    )
+    if (tagged or not look.is_whole) and (tied := next(ties, None)):
         return Finding(f"codes that repeat, each with its own {tied.label!r}", likely, unless_quantity=not tagged)
     return None
 
@@ -192,19 +202,3 @@ def is_near_unique(cells: Cells) -> bool:
     n_holders = cells.n_filled if cells.people is None else cells.holders(np.zeros(len(cells.distinct), np.intp))[0]
     mostly_rare = cells.share(cells.common) < 0.1 and len(cells.distinct) > 0.6 * n_holders
     return arrow.is_text(cells.distinct) and len(cells.distinct) >= 5 and mostly_rare
-
-
-def person_column(found: list[tuple[Cells, Finding]]) -> Cells | None:
-    """The column that tells which rows are about one person, if any person has several."""
-    surest = max((finding.owner for _, finding in found), default=Owner.NOBODY)
-    rivals = [cells for cells, finding in found if finding.owner == surest > Owner.NOBODY]
-    # A customer has a few accounts, and is the safer unit. A column with far fewer values names somebody else.
-    most = max((len(cells.distinct) for cells in rivals if len(cells.distinct) < cells.n_filled), default=0)
-    repeating = [cells for cells in rivals if most / 5 <= len(cells.distinct) < cells.n_filled]
-    return min(repeating, key=lambda cells: len(cells.distinct) + np.sum(cells.codes < 0), default=None)
-
-
-def people(cells: Cells) -> Array:
-    """Each row's person, counted from 0. A row without a value is a person of its own."""
-    gaps = cells.codes < 0
-    return np.where(gaps, len(cells.distinct) + np.cumsum(gaps) - 1, cells.codes)

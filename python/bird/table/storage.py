@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bird.table import arrow
+from bird.table.stored import require
 
 _SCALARS = (str, bool, int, float, np.generic)
 
@@ -152,8 +153,9 @@ def _dtype_name(dtype: Any) -> str:
 
 
 def _pandas_dtype(name: str) -> Any:
-    # pandas 2 reads "str" as NumPy's fixed-width text.
     dtype = pd.api.types.pandas_dtype(name)
+    require(dtype.kind not in "VS", "a dtype")
+    # pandas 2 reads "str" as NumPy's fixed-width text.
     return np.dtype(object) if dtype.kind == "U" else dtype
 
 

@@ -18,7 +18,7 @@ def require(holds: object, what: str) -> None:
 
 def dump(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        parts = {name: dump(getattr(value, name)) for name in _annotations(type(value))}
+        parts = {field.name: dump(getattr(value, field.name)) for field in dataclasses.fields(value) if field.init}
         return {"class": type(value).__name__, **parts}
     if isinstance(value, list):
         return [dump(item) for item in value]

@@ -51,8 +51,7 @@ class Grid:
     def to_field(self, numbers: Array) -> Array:
         if self.decimals is None:
             return numbers
-        with np.errstate(over="ignore"):
-            points = np.rint((numbers * self._scale - self.offset) / self.stride)
+        points = np.rint((np.clip(numbers, -1e200, 1e200) * self._scale - self.offset) / self.stride)
         for sentinel, seat in zip(self.sentinels, self.seats, strict=True):
             points[numbers == sentinel] = seat
         return np.where(np.abs(points) < 2**53, points * self.stride / self._scale, numbers)
@@ -62,9 +61,8 @@ class Grid:
         if self.step == 1 and not self.sentinels and not self.offset:
             numbers = np.rint(values)
         elif self.decimals is not None:
-            with np.errstate(over="ignore"):
-                points = np.rint(values / self.step)
-                numbers = np.where(np.abs(points) < 2**53, (points * self.stride + self.offset) / self._scale, values)
+            points = np.rint(np.clip(values, -1e200, 1e200) / self.step)
+            numbers = np.where(np.abs(points) < 2**53, (points * self.stride + self.offset) / self._scale, values)
             for sentinel, seat in zip(self.sentinels, self.seats, strict=True):
                 numbers[points == seat] = sentinel
         if self.digits:

@@ -24,7 +24,7 @@ def fit(cells: Cells, reason: str, *, key: bool, is_name: bool = False, personal
     if not (arrow.is_text(cells.distinct) or arrow.is_numeric(cells.distinct)):
         raise Declined("only text and numbers can be made up")
     look, withheld = Look(cells), len(cells.distinct)
-    maker = forms.maker(look, key or len(cells.distinct) == cells.n_filled, is_name=is_name)
+    maker = forms.maker(look, key=key, is_name=is_name)
     if arrow.is_numeric(cells.distinct) or look.mostly(r"0|[1-9]\d{0,14}", 1.0):
         numbers = Native().read(cells.distinct)
         # Numbers from 1 say no more than a row's position does. Others may be known outside the table.

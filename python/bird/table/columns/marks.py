@@ -42,9 +42,12 @@ def fit(cells: Cells, read: Array, what: str, *, declared: bool) -> Marks:
     too_many = kept.sum() > _MAX_WORDS or read.sum() < 4 * others.sum()
     if cells.share(lost) > (0.5 if declared else max(_MAX_LOST, 1 / cells.n_filled)) or (too_many and not declared):
         raise Declined(f"{cells.counts[others].sum():,} of its {cells.n_filled:,} values are not {what}")
-    spellings = np.where(gaps, cells.counts, 0)
-    gap = text[spellings.argmax()].as_py() if spellings.max() > len(cells.codes) - cells.n_filled else None
-    return Marks(gap, sorted(text.filter(kept).to_pylist()), int(lost.sum()))
+    # Beside empty cells, a word such as `None` says something else, and stays a word.
+    gap = None
+    if gaps.any() and not cells.has_gaps:
+        usual = np.where(gaps, cells.counts, 0).argmax()
+        gap, gaps[usual] = text[usual].as_py(), False
+    return Marks(gap, sorted(text.filter(kept | (gaps & cells.common)).to_pylist()), int(lost.sum()))
 
 
 @dataclass(kw_only=True)

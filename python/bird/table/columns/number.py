@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bird.encoded import Array
-from bird.table import arrow
+from bird.table import arrow, headers
 from bird.table.cells import Cells
 from bird.table.columns.base import Declined
 from bird.table.columns.quantity import Notation, Quantity
+from bird.table.headers import Header
 from bird.table.stored import require
 
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -36,12 +37,23 @@ class Number(Quantity):
 
 
 def fit(cells: Cells, *, declared: bool = False) -> Number:
+    if not declared and _are_codes(cells):
+        raise Declined("its digits are codes")
     if arrow.is_numeric(cells.distinct):
         # Only infinities can be unreadable here, and they are no reason to decline.
         return Number.fit(cells, Native(), "numbers", declared=True)
     if not arrow.is_text(cells.distinct):
         raise Declined("its values are not numbers")
     return Number.fit(cells, _spelling(cells, declared), "numbers", declared=declared)
+
+
+def _are_codes(cells: Cells) -> bool:
+    """Digits kept as text under a header such as `zip`, or repeated integers too long for a float."""
+    if arrow.is_text(cells.distinct):
+        shape = r"\d+" if Header.of(cells.label).last in headers.CODES else r"\d{17,}"
+        return bool(arrow.matches(arrow.spread(cells.distinct), shape).all())
+    repeats = pa.types.is_integer(cells.distinct.type) and 2 * len(cells.distinct) < cells.n_filled
+    return repeats and np.median(arrow.floats(cells.distinct)) > 2**53
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from bird.table import arrow, headers
 from bird.table.cells import Cells
 from bird.table.headers import Header
-from bird.table.madeup import integers, pattern, phrase
+from bird.table.madeup import integers, pattern, phrase, shapes
 from bird.table.madeup.maker import Maker
 from bird.table.madeup.phrase import Case, Phrase
 
-EMAIL = r"[^@\s]+@[^@\s]+\.\w+"
+EMAIL = r"[^@\s]+@\pL[^@\s]*|[^@\s]+@[^@\s]+\.\pL+"
 IP_ADDRESS = r"(?:(?:1?\d?\d|2[0-5]\d)\.){3}(?:1?\d?\d|2[0-5]\d)"
 PHONE = r"(?:\+\d[\d ().-]{7,18}\d|(?:\d{1,3}[ .-])?(?:\(\d{2,5}\) ?|\d{3}[ .-])\d{3,4}[.-]\d{4})(?: ?x\d+)?"
 STREET = r"(?is)\d+\w? .+ (?:st|street|rd|road|ave|avenue|lane|ln|drive|dr|way|blvd|court|ct|place|close)\b.*"
@@ -72,14 +72,15 @@ class Look:
         return (named and self.mostly(r"\D*(?:\d\D*){7,20}")) or self.mostly(PHONE)
 
 
-def maker(look: Look, unique: bool, *, is_name: bool = False) -> Maker:
+def maker(look: Look, *, key: bool, is_name: bool) -> Maker:
     cells = look.cells
+    unique = key or len(cells.distinct) == cells.n_filled
     if arrow.is_numeric(cells.distinct):
         return integers.fit(cells, unique)
     if template := _template(look, is_name):
         return Phrase(unique=unique, template=template, case="lower" if "." in template else _case(look))
     coded = look.mostly(r"(?:\S* ){0,7}\S*") and look.mostly(r".*\d.*|[^\p{Ll}\s]+", 0.5)
-    if coded and (shaped := pattern.fit(cells, unique, keep_start=look.is_phone)):
+    if coded and (shaped := shapes.fit(cells, unique=unique, key=key, is_phone=look.is_phone)):
         return shaped
     if look.mostly(r"[\d\s()+.x-]+"):
         return pattern.Pattern(unique=unique, shapes=[pattern.Shape(["123456789", *["0123456789"] * 9])])

@@ -16,6 +16,8 @@ from bird.table.draws import Draws
 from bird.table.madeup.maker import Maker
 from bird.table.stored import require
 
+# If real values fill more of their shape than this, made-up ones get a digit more.
+MAX_DENSITY = 0.05
 _INT64 = 2**63 - 1
 
 
@@ -75,12 +77,15 @@ def fit(cells: Cells, unique: bool) -> Integers:
     unit = 10 ** (len(str(min(int(np.quantile(numbers, 0.75, method="lower")), top // 2))) - 1)
     leading = np.where((numbers >= unit) & (numbers < 10 * unit), numbers // unit, -1).astype(np.intp)
     possible = [digit for digit in range(1, 10) if (digit + 1) * unit <= top] or [1]
-    digits = quiet_digits(cells, leading, possible, unit, unique)
+    digits = quiet_digits(cells, leading, possible, unit)
+    if not digits and len(numbers) > MAX_DENSITY * len(possible) * unit and 100 * unit <= top:
+        unit *= 10
+    digits = digits or possible
     return Integers(unique=unique, first=digits[0] * unit, size=len(digits) * unit)
 
 
-def quiet_digits(cells: Cells, leading: Array, possible: list[int], each: int, unique: bool) -> list[int]:
-    """The longest run of leading digits that few people have, if it leaves room enough, and otherwise all.
+def quiet_digits(cells: Cells, leading: Array, possible: list[int], each: int) -> list[int]:
+    """The longest run of leading digits that few people have, or none if it has less room than the column needs.
 
     Real numbers are often handed out in sequence. Staying clear of that stretch keeps made-up ones from meeting them,
     and rests only on what many people share. `each` is how many values one leading digit allows.
@@ -88,4 +93,4 @@ def quiet_digits(cells: Cells, leading: Array, possible: list[int], each: int, u
     crowded = set(np.flatnonzero(cells.holders(leading) >= cells.min_count).tolist())
     runs = [list(run) for taken, run in itertools.groupby(possible, crowded.__contains__) if not taken]
     longest = max(reversed(runs), key=len, default=[])
-    return longest if len(longest) * each >= (12 if unique else 1) * len(cells.distinct) else possible
+    return longest if len(longest) * each >= len(cells.distinct) else []

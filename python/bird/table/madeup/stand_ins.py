@@ -7,7 +7,7 @@ import numpy as np
 from bird.table import arrow
 from bird.table.cells import Cells
 from bird.table.draws import Draws
-from bird.table.madeup import pattern
+from bird.table.madeup import shapes
 from bird.table.madeup.forms import Look
 
 MAX_STAND_INS = 1000
@@ -24,9 +24,9 @@ def stand_ins(cells: Cells, kept: list[str], seed: int) -> list[str]:
             return [str(code) for code in range(min(n, 100))]
     taken = set(kept)
     candidates = [f"other-{i + 1}" for i in range(n + len(kept))]
-    if Look(cells).mostly(r".*\d.*", 0.9) and (shaped := pattern.fit(cells, unique=True)):
-        # In a crowded shape, a made-up code would often be one of the withheld ones.
-        roomy = sum(shape.capacity for shape in shaped.shapes) >= 10 * len(cells.distinct)
-        if roomy or cells.storage.objects == "uuid":
-            candidates = shaped.make(Draws(seed, np.arange(2 * n + 20))).to_pylist() + candidates
+    look = Look(cells)
+    # Among a few labels such as `20-29`, a made-up `47-83` would mislead.
+    coded = look.mostly(rf"\d+|{shapes.UUID}", 0.9) or (len(cells.distinct) >= 20 and look.mostly(r".*\d.*", 0.9))
+    if coded and (pattern := shapes.fit(cells, unique=True)):
+        candidates = pattern.make(Draws(seed, np.arange(2 * n + 20))).to_pylist() + candidates
     return [label for label in dict.fromkeys(candidates) if label not in taken][:n]

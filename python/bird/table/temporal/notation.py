@@ -131,6 +131,8 @@ def fit(cells: Cells, *, declared: bool, pattern: str, day_first: bool | None) -
     parts = layout.parts(text)
     notation = DateNotation(layout.with_habits(parts), suffixes=_suffixes(cells, parts["z"]) if "z" in parts else [])
     moments = layout.read(parts)
+    if np.isnan(moments.days).all():
+        raise Declined(f"none of its values is a date written as {layout.pattern}")
     return notation, notation.localise(moments) if np.isfinite(moments.days).all() else notation.read(text)
 
 
@@ -172,7 +174,7 @@ def _layout(cells: Cells, text: pa.Array, day_first: bool | None) -> Layout:
 def _check_plausible(layout: Layout, sample: pa.Array, hinted: bool) -> None:
     """Codes and amounts can look like dates, but not for long."""
     days = layout.read(layout.parts(sample)).days
-    usual = np.sum((days > _USUAL_DAYS[0]) & (days < _USUAL_DAYS[1]))
+    usual = int(np.sum((days > _USUAL_DAYS[0]) & (days < _USUAL_DAYS[1])))
     if layout.pattern.replace("%", "").isalpha():
         needed = 1 if hinted else 12 if layout.has("d") else np.inf
         plausible = usual >= max(needed, 0.9 * len(sample) - 2)

@@ -1,0 +1,133 @@
+"""Whatever a model draws between the real values, the column keeps its habits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bird.table.encoder import Encoder
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def blind(column, label="x", **options):
+    """What a model that knows only each field's range would make."""
+    encoder, matrix, _ = Encoder.fit(pd.DataFrame({label: column}), **options)
+    drawn = np.random.default_rng(2).uniform(np.nanmin(matrix, 0), np.nanmax(matrix, 0), (2000, matrix.shape[1]))
+    for j, field in enumerate(encoder.fields):
+        if step := 1 if field.n_levels else field.step:
+            drawn[:, j] = np.rint(drawn[:, j] / step) * step
+    return encoder.decode(drawn, seed=0)[label]
+
+
+def test_prices_keep_two_decimals_beside_a_huge_outlier(rng):
+    prices = blind(np.append(rng.integers(1, 9999, 500) / 100, 9.87e11))
+    assert prices.eq(prices.round(2)).all()
+    assert not prices.eq(prices.round(1)).all()
+
+
+def test_sums_of_cents_are_cents(rng):
+    totals = blind(rng.integers(1, 9999, 500) / 100 - rng.integers(1, 9999, 500) / 100)
+    assert totals.eq(totals.round(2)).all()
+
+
+def test_coordinates_stay_fractional(rng):
+    assert blind(rng.uniform(50, 51, 500)).astype(str).str.len().median() > 15
+
+
+def test_a_step_keeps_its_offset(rng):
+    assert set((blind(rng.integers(1, 500, 400) + 0.99) % 1).round(9)) == {0.99}
+
+
+def test_sentinels_do_not_hide_the_step(rng):
+    real = np.concatenate([rng.integers(0, 200, 500) * 100, [-999] * 20, [19_901] * 20, [19_900]])
+    made = blind(real)
+    assert set(made[made % 100 != 0]) == {-999, 19_901}
+    encoder, matrix, _ = Encoder.fit(pd.DataFrame({"x": real}))
+    for value in (-999, 19_900, 19_901):
+        ((low, high),) = encoder.columns[0].equal(value)[0]
+        np.testing.assert_array_equal((matrix[:, 0] >= low) & (matrix[:, 0] <= high), real == value)
+
+
+@pytest.mark.parametrize(
+    "habit", [lambda x: float(f"{x:.4g}"), lambda x: float(np.float32(x)), lambda x: float(str(np.float32(x)))]
+)
+def test_precision_is_kept(rng, habit):
+    made = blind([habit(x) for x in rng.lognormal(0, 3, 500)])
+    assert made.eq(made.map(habit)).all()
+
+
+def test_weekdays_and_office_hours(rng):
+    days = rng.choice(pd.bdate_range("2023-01-01", "2023-12-31"), 600)
+    stamps = pd.Series(days + pd.to_timedelta(rng.integers(36, 68, 600) * 15, "min")).dt.tz_localize("Europe/Paris")
+    made = blind(stamps)
+    assert made.dtype == stamps.dtype
+    assert set(made.dt.day_of_week) == set(range(5))
+    assert set(made.dt.hour) == set(range(9, 17))
+    assert set(made.dt.minute) == {0, 15, 30, 45}
+
+
+@pytest.mark.parametrize("frequency", ["MS", "ME", "QS", "QE", "YS", "YE", "SMS", "SME", "W-WED", "14D", "10D", "6h"])
+def test_regular_dates_stay_regular(rng, frequency):
+    schedule = pd.date_range("2001-01-01", periods=90, freq=frequency)
+    made = blind(rng.choice(schedule, 60))
+    assert made.isin(schedule).all()
+    assert made.nunique() > 70
+
+
+def test_a_mistyped_date_does_not_break_the_rhythm(rng):
+    days = pd.Series(rng.choice(pd.bdate_range("2023-01-01", "2023-12-31"), 600)).dt.strftime("%Y-%m-%d")
+    days[0] = "1523-03-04"
+    assert np.is_busday(blind(days).to_numpy().astype("M8[D]")).all()
+
+
+def test_quiet_weekends_get_a_field(rng):
+    days = pd.date_range("2020-01-01", "2023-12-31")
+    weights = np.where(days.day_of_week < 5, 1, 0.2)
+    frame = pd.DataFrame({"x": rng.choice(days, 3000, p=weights / weights.sum())})
+    encoder, matrix, _ = Encoder.fit(frame)
+    np.testing.assert_array_equal(matrix[:, 1], frame.x.dt.day_of_week)
+    pd.testing.assert_frame_equal(encoder.decode(matrix, seed=0), frame)
+
+
+def test_times_without_a_rhythm_are_one_field(rng):
+    stamps = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 10**8, 2000), "s")
+    assert len(Encoder.fit(pd.DataFrame({"x": stamps}))[0].fields) == 1
+
+
+@pytest.mark.parametrize("unit", [1, 1000, 10**9])
+def test_counts_since_1970_keep_their_rhythm(rng, unit):
+    days = rng.choice(pd.bdate_range("2023-01-01", "2023-12-31"), 300).astype("M8[s]").astype(np.int64)
+    made = blind(days * unit, "created_at") // unit
+    assert np.is_busday(made.to_numpy().astype("M8[s]").astype("M8[D]")).all()
+
+
+def test_clock_integers_skip_the_minutes_past_59(rng):
+    assert (blind(rng.integers(5, 23, 900) * 100 + rng.integers(0, 60, 900)) % 100).max() == 59
+
+
+EITHER_ORDER = [f"{a:02}/{b:02}/2024" for a in range(1, 13) for b in range(1, 13)]
+
+
+def test_an_open_order_of_day_and_month_is_not_guessed():
+    frame = pd.DataFrame({"when": EITHER_ORDER})
+    with pytest.raises(ValueError, match=r"'when'.*'date:%d/%m/%Y' or 'date:%m/%d/%Y'"):
+        Encoder.fit(frame)
+    for pattern, second in (("%d/%m/%Y", "2024-02-01"), ("%m/%d/%Y", "2024-01-02")):
+        column = Encoder.fit(frame, columns={"when": f"date:{pattern}"})[0].columns[0]
+        assert column.comparable(frame.when)[1] == column.position(second)
+
+
+def test_another_column_settles_the_order():
+    frame = pd.DataFrame({"when": EITHER_ORDER, "other": ["01/31/2024", "02/28/2024"] * 72})
+    column = Encoder.fit(frame)[0].columns[0]
+    assert column.position("01/02/2024") == column.position("2024-01-02")
+
+
+def test_dates_in_two_formats_come_out_in_the_usual_one():
+    days = pd.Series(pd.date_range("2024-01-01", periods=100))
+    iso = days.dt.strftime("%Y-%m-%d")
+    encoder, matrix, _ = Encoder.fit(pd.DataFrame({"x": iso.mask(days.index % 4 == 1, days.dt.strftime("%d %b %Y"))}))
+    assert encoder.decode(matrix, seed=0).x.equals(iso)
