@@ -18,6 +18,9 @@ from bird.table.rules.lookups import Blank
 from bird.table.rules.rows import Rows, is_label, is_quantity, side_by_side, stand_in_code
 from bird.table.rules.ruleset import RuleSet, construct
 
+_ABSENT = object()
+_STRAY_SHARE = 0.02
+
 
 class Completion:
     """One table to complete. Draw candidates for its `evidence`, keep the `consistent` ones, and `fill` it.
@@ -47,8 +50,11 @@ class Completion:
         column, cells = self._encoder.columns[index], self._frame[self._labels[index]]
         empty = Cells.of(cells).codes < 0
         if is_quantity(column) and (unread := self._rows.empty(index) & ~empty).any():
-            empty[unread] = cells[unread].astype(str).str.fullmatch(GAP_WORDS).to_numpy(bool)
-            if len(wrong := np.flatnonzero(unread & ~empty)):
+            texts = cells[unread].astype(str)
+            empty[unread] = texts.str.fullmatch(GAP_WORDS).to_numpy(bool)
+            # A few strays stay as they are, unread. Many mean that the column is written another way.
+            wrong = np.flatnonzero(unread)[~empty[unread] & ~texts.isin(["inf", "-inf"]).to_numpy()]
+            if len(wrong) > _STRAY_SHARE * len(cells):
                 raise ValueError(
                     f"column {column.label!r} has {cells.iloc[wrong[0]]!r} in row {wrong[0] + 1}, which is no "
                     f"{column.kind}; correct it or leave it empty"
@@ -67,7 +73,7 @@ class Completion:
 
     def _deduce(self) -> None:
         rows, known, n_known = self._rows, self._known, -1
-        rows.offsets = {column: np.full(len(self), np.nan) for column in self._rules.offsets}
+        rows.offsets = {column: offset.measure(rows) for column, offset in self._rules.offsets.items()}
         while self._rules.steps and n_known != (n_known := int(known.sum())):
             for step in self._rules.steps:
                 settled = known[:, step.sources].all(axis=1) & ~known[:, step.target]
@@ -88,14 +94,14 @@ class Completion:
                     high[:, field] = np.fmin(high[:, field], place(highest)[:, 0])
         crossed = low > high
         low[crossed], high[crossed] = -LARGEST, LARGEST
-        self._may_be_empty = self._undecided_gaps()
+        undecided = self._undecided_gaps()
         for column, span in rules.spans.items():
-            pinned = known[:, column]
-            if column in rules.offsets:
-                pinned = pinned & (known[:, rules.offsets[column].sources[0]] | self._rows.empty(column))
-            free = self._may_be_empty[:, column]
+            pinned, free = known[:, column], undecided[:, column]
             low[free, span], high[free, span] = -np.inf, np.inf
             low[pinned, span] = high[pinned, span] = values[pinned, span]
+            if column in rules.offsets:
+                unsure = pinned & ~known[:, rules.offsets[column].sources[0]] & ~self._rows.empty(column)
+                low[unsure, span.start], high[unsure, span.start] = -LARGEST, LARGEST
         return Evidence(low, high)
 
     def _undecided_gaps(self) -> Array:
@@ -148,9 +154,6 @@ class Completion:
         result = result.astype({i: object for i, label in enumerate(order) if columns[label].dtype == object})
         result.columns = self._frame.columns if len(order) == self._frame.shape[1] else pd.Index(order)
         return frames.from_pandas(result, self._kind)
-
-
-_ABSENT = object()
 
 
 def _stays_empty(rows: Rows, index: int, column: Column) -> Array:

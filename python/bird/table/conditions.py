@@ -15,21 +15,27 @@ import pandas as pd
 from bird.encoded import LARGEST, Array, Condition
 from bird.table.columns.base import Column
 from bird.table.columns.category import Category
+from bird.table.columns.marks import Marked
 from bird.table.encoder import Encoder
 from bird.table.rules.allowed import ANYTHING, EMPTY, FILLED, Allowed, no_limits
 from bird.table.rules.rows import Rows, is_label, is_quantity
 from bird.table.rules.ruleset import RuleSet
 
 _TEST = re.compile(r"\s+is\s+(?P<negated>not\s+)?empty\s*$|\s*(?P<sign>[<>!=]=|[<>=])\s*(?P<value>.*?)\s*$", re.DOTALL)
+_FAR = 1e200  # An open end, with room to do arithmetic on it.
 _PASSES = 3  # Limits travel from rule to rule, in both directions.
 
 
 @dataclass(frozen=True)
 class Where:
-    """A condition. Every row that meets it lies within `bounds`, and `mask` tells exactly which do."""
+    """A condition. `mask` tells exactly which rows meet it.
+
+    They lie within `bounds`, but for those in which a rule overrules the drawn value or a source is at an extreme.
+    """
 
     text: str
     limits: dict[int, Allowed]
+    words: dict[int, int]
     bounds: Condition
 
     def __str__(self) -> str:
@@ -38,12 +44,17 @@ class Where:
     def mask(self, rows: Rows) -> Array:
         passes = np.ones(len(rows), bool)
         for column, allowed in self.limits.items():
-            passes &= np.where(np.isnan(rows[column]), rows.empty(column) & allowed.gap, allowed.contains(rows[column]))
+            if column in self.words:
+                passes &= np.isnan(rows[column]) & (rows.blocks[column][:, -1] == self.words[column])
+            else:
+                passes &= np.where(
+                    rows.empty(column), allowed.gap, allowed.contains(rows[column]) & (rows[column] < np.inf)
+                )
         return passes
 
 
 def condition(encoder: Encoder, rules: RuleSet, never_empty: Iterable[int], where: Any) -> Where:
-    text, asked = limits_of(encoder, where)
+    text, asked, words = limits_of(encoder, where)
     limits = no_limits()
     limits.update(asked)
     whole = set(never_empty)
@@ -57,8 +68,10 @@ def condition(encoder: Encoder, rules: RuleSet, never_empty: Iterable[int], wher
                 rule.narrow(limits)
                 _refuse_if_empty(text, rules, {c: limits[c] for c in rule.columns}, rule.text)
     bounds: Condition = {}
+    blanked = {step.target for step in rules.steps if step.kind == "gaps"}
     for column, allowed in limits.items():
-        if allowed == ANYTHING or (allowed == FILLED and column in whole):
+        # A cell that a rule blanks may have been drawn with any value.
+        if allowed == ANYTHING or (allowed == FILLED and column in whole) or (allowed.gap and column in blanked):
             continue
         if column in rules.offsets and not allowed.gap:
             bounds[rules.spans[column].start] = [(-LARGEST, LARGEST)]
@@ -67,7 +80,9 @@ def condition(encoder: Encoder, rules: RuleSet, never_empty: Iterable[int], wher
         elif column not in rules.derived:
             shift = rules.spans[column].start - rules.columns[column].start
             bounds |= {field + shift: parts for field, parts in (_bounds(rules.columns[column], allowed) or {}).items()}
-    return Where(text, asked, bounds)
+    for column, word in words.items():
+        bounds[rules.spans[column].stop - 1] = [(word, word)]
+    return Where(text, asked, words, bounds)
 
 
 def _refuse_if_empty(text: str, rules: RuleSet, limits: Mapping[int, Allowed], rule: str) -> None:
@@ -85,7 +100,7 @@ def _bounds(column: Column, allowed: Allowed) -> Condition | None:
             low, high = np.ceil(max(low, 0)), np.floor(min(high, column.fields[0].n_levels - 1))
             parts.append({column.start: [(low, high)]} if low <= high else None)
         elif _has_values(column):
-            parts.append(column.bounds(low, high))
+            parts.append(column.bounds(*np.clip([low, high], -_FAR, _FAR).tolist()))
         else:
             parts.append({column.start: [(-LARGEST, LARGEST)]} if column.fields else {})
     possible = [part for part in parts if part is not None]
@@ -94,8 +109,9 @@ def _bounds(column: Column, allowed: Allowed) -> Condition | None:
     bounds = {}
     for field in set(possible[0]).intersection(*possible):
         intervals = [interval for part in possible for interval in part[field]]
-        gap = any(np.isnan(low) or low == -np.inf for low, _ in intervals)
-        bounds[field] = Allowed.union(intervals).intervals + [(np.nan, np.nan)] * gap
+        gap = any(np.isnan(low) for low, _ in intervals)
+        opened = [(-LARGEST if a < -_FAR / 2 else a, LARGEST if b > _FAR / 2 else b) for a, b in intervals]
+        bounds[field] = Allowed.union(opened).intervals + [(np.nan, np.nan)] * gap
     return bounds
 
 
@@ -104,9 +120,10 @@ def _has_values(column: Column) -> bool:
     return is_label(column) or is_quantity(column) or column.kind in ("constant", "empty")
 
 
-def limits_of(encoder: Encoder, where: Any) -> tuple[str, dict[int, Allowed]]:
-    """A condition's text, and what it allows each column that it names."""
+def limits_of(encoder: Encoder, where: Any) -> tuple[str, dict[int, Allowed], dict[int, int]]:
+    """A condition's text, what it allows each column that it names, and the words that it asks of numbers or dates."""
     texts, limits = [], no_limits()
+    words: dict[int, int] = {}
     index = {id(column): position for position, column in enumerate(encoder.columns)}
     if not isinstance(where, Iterable):
         raise ValueError(f"where is {where!r}; give a dict of columns and values, or texts such as 'age>=30'")
@@ -116,14 +133,26 @@ def limits_of(encoder: Encoder, where: Any) -> tuple[str, dict[int, Allowed]]:
         texts.append(term.strip() if isinstance(term, str) else _show(*term))
         try:
             if isinstance(term, str):
-                column, allowed = _parse(encoder, term.strip())
+                column, test = _split(encoder, term.strip())
+                word = _word(column, test["value"] if test["sign"] in ("=", "==") else None)
+                allowed = EMPTY if word else _parse(column, test)
             else:
                 column = encoder.column(term[0])
-                allowed = allowed_values(column, term[1])
+                word = _word(column, term[1])
+                allowed = EMPTY if word else allowed_values(column, term[1])
         except ValueError as error:
             raise ValueError(f"condition {texts[-1]}: {error}") from None
-        limits[index[id(column)]] &= allowed
-    return " and ".join(texts), dict(limits)
+        position = index[id(column)]
+        clashes = position in limits and words.get(position, 0) != word
+        limits[position] &= ~ANYTHING if clashes else allowed
+        words |= {position: word} if word else {}
+    return " and ".join(texts), dict(limits), words
+
+
+def _word(column: Column, value: Any) -> int:
+    """The code of a word that stands in for a quantity, such as `<5`, or 0."""
+    words = column.marks.words if isinstance(column, Marked) else []
+    return words.index(str(value)) + 1 if str(value) in words else 0
 
 
 def _show(label: Any, value: Any) -> str:
@@ -165,19 +194,18 @@ def _end(column: Column, value: Any, default: float) -> float:
     return value if isinstance(value, float) and np.isinf(value) else column.position(value)
 
 
-def _parse(encoder: Encoder, text: str) -> tuple[Column, Allowed]:
-    column, test = _split(encoder, text)
+def _parse(column: Column, test: re.Match[str]) -> Allowed:
     sign, value = test["sign"], test["value"]
     if sign is None:
-        return column, FILLED if test["negated"] else EMPTY
+        return FILLED if test["negated"] else EMPTY
     if not value:
         raise ValueError(f"it has no value; for a gap, write '{column.label} is empty'")
     if sign in ("=", "==", "!="):
         listed = _listed(column, value)
-        return column, FILLED & ~listed if sign == "!=" else listed
+        return FILLED & ~listed if sign == "!=" else listed
     value = value.strip("\"'")
     allowed = _range(column, value, None) if sign[0] == ">" else _range(column, None, value)
-    return column, allowed if sign[1:] else allowed & ~_range(column, value, value)
+    return allowed if sign[1:] else allowed & ~_range(column, value, value)
 
 
 def _split(encoder: Encoder, text: str) -> tuple[Column, re.Match[str]]:

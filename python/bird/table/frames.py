@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import sys
 from collections import Counter
 from collections.abc import Container, Iterable
@@ -113,10 +114,18 @@ def _dump_schema(schema: pa.Schema) -> str:
 def _to_arrow(frame: pd.DataFrame, dumped: str) -> pa.Table:
     try:
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(dumped)))
-        schema = pa.schema([schema.field(name) for name in frame.columns])
-    except (OSError, KeyError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise ValueError(_DAMAGED) from error
-    return pa.table([pa.array(frame[field.name]).cast(field.type) for field in schema], schema=schema)
+    described, fields, columns = {field.name: field for field in schema}, [], []
+    for label, cells in frame.items():
+        column = pa.array(cells)
+        field = described.get(str(label), pa.field(str(label), column.type))
+        # A completed table can have new columns, or values in a column that had no type but null.
+        with contextlib.suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            column = column.cast(field.type)
+        fields.append(field.with_type(column.type))
+        columns.append(column)
+    return pa.table(columns, schema=pa.schema(fields))
 
 
 def _to_polars(frame: pd.DataFrame, schema: str, enums: list[str]) -> Any:

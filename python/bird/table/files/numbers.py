@@ -30,7 +30,8 @@ def _any(cells: pa.Array, pattern: str) -> bool:
 
 
 def _without_gap_words(cells: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(_GAP_WORDS)), None, cells)
+    # With a scalar null, older versions of Arrow garble a slice of text.
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(_GAP_WORDS)), pa.nulls(len(cells), cells.type), cells)
 
 
 def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:

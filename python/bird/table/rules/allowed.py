@@ -63,6 +63,9 @@ class Allowed:
             lows, highs = np.nextafter(self.highs, np.inf), np.nextafter(self.lows, -np.inf)
         return Allowed.union(zip([-LARGEST, *lows], [*highs, LARGEST], strict=True), gap=not self.gap)
 
+    def widened(self, margin: float) -> Allowed:
+        return Allowed.union(((low - margin, high + margin) for low, high in self.intervals), gap=self.gap)
+
     def contains(self, positions: Array) -> Array:
         if len(self.lows) == 1:
             inside = (positions >= self.lows[0]) & (positions <= self.highs[0])

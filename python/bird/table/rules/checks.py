@@ -98,9 +98,8 @@ class Listed(Rule):
         return Combinations([np.array(values) for values in self.values])
 
     def holds(self, rows: Rows) -> Array:
-        cells = [rows[column] for column in self.among]
-        listed = self._listed.find(cells) >= 0
-        return ~listed if self.forbidden else listed | np.isnan(sum(cells))
+        listed = rows.find(self._listed, self.among) >= 0
+        return ~listed if self.forbidden else listed | np.isnan(sum(rows[column] for column in self.among))
 
     def narrow(self, limits: Limits) -> None:
         values = np.array(self.values)

@@ -179,9 +179,9 @@ class _Builder:
         return values[:, ~np.isnan(values).any(axis=0)]
 
     def _blank(self, target: int, where: dict[Any, Any] | str) -> Rule:
-        text, limits = limits_of(self.encoder, where)
-        if len(limits) != 1:
-            raise ValueError("its condition must be on one column")
+        text, limits, words = limits_of(self.encoder, where)
+        if len(limits) != 1 or words:
+            raise ValueError("its condition must be on the values or gaps of one column")
         ((source, when),) = limits.items()
         text = f"{self.survey.names[target]} is empty when {text}"
         return self._derivable(Blank(text=text, target=target, sources=[source], keeps=True, when=when))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -33,6 +32,8 @@ class Span:
 
     @property
     def n_points(self) -> float:
+        if self.low == self.high:
+            return 1
         return (self.high - self.low) / self.step + 1 if self.step else math.inf
 
     def excludes(self, positions: Array) -> Array:
@@ -122,8 +123,7 @@ class Formula(Derivation):
                 self._narrow_sources(limits, wanted)
 
     def _narrow_sources(self, limits: Limits, wanted: Allowed) -> None:
-        spans, half = self.spans[1:], self.spans[0].step / 2
-        wanted = Allowed.union((low - half, high + half) for low, high in wanted.intervals)
+        spans, wanted = self.spans[1:], wanted.widened(self.spans[0].step / 2)
         if self.expression.operations & (set(DATE_PARTS) - {"hour", "minute"}) and len(spans) == 1:
             spans = [Span(spans[0].low // DAY * DAY, spans[0].high, DAY)]
         if math.prod(span.n_points for span in spans) <= _MAX_POINTS:
@@ -135,6 +135,12 @@ class Formula(Derivation):
         grids = [span.low + span.step * np.arange(round(span.n_points)) for span in spans]
         points = dict(zip(self.sources, np.meshgrid(*grids, indexing="ij"), strict=True))
         fits = wanted.contains(self.compute(points))
+        for source, span in zip(self.sources, spans, strict=True) if len(spans) > 1 else ():
+            # The first and the last point stand for all that lies beyond them.
+            cells, allowed = points[source], limits[source]
+            below = (cells <= span.low) & bool(allowed & Allowed.between(high=span.low))
+            above = (cells > span.high - span.step / 2) & bool(allowed & Allowed.between(low=span.high))
+            fits &= below | above | allowed.widened(span.step / 2).contains(cells)
         for axis, (source, grid, span) in enumerate(zip(self.sources, grids, spans, strict=True)):
             used = np.moveaxis(fits, axis, 0).reshape(len(grid), -1).any(axis=1)
             edges = np.concatenate([[-np.inf], grid[1:] - 1e-9 * span.step, [np.inf]])
@@ -172,51 +178,3 @@ def agrees(rows: Rows, target: int, result: Array) -> Array:
     else:
         slack = 1e-13 * sizes + 1e-6 * converter.fields[0].step * (converter.kind == "number")
     return ~(np.abs(result - actual) > np.abs(result - rows.rounded(target, result)) + slack)
-
-
-@dataclass(kw_only=True)
-class Offset(Derivation):
-    """The target is modelled as its distance from the source, which keeps two close columns in order.
-
-    `spans` are those of the target and of the distance.
-    """
-
-    kind = "offset"
-
-    spans: list[Span]
-
-    def __post_init__(self) -> None:
-        require(len(self.sources) == 1 and len(self.spans) == 2 and not self.keeps, "an offset")
-
-    def measure(self, rows: Rows) -> Array:
-        distances, step = rows[self.target] - rows[self.sources[0]], self.spans[1].step
-        return np.rint(distances / step) * step if step else distances
-
-    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
-        return rows[self.sources[0]] + rows.offsets[self.target], None
-
-    def decides(self, rows: Rows) -> Array:
-        return np.isnan(rows[self.sources[0]])
-
-    def holds(self, rows: Rows) -> Array:
-        return np.ones(len(rows), bool)
-
-    def plausible(self, rows: Rows) -> Array:
-        return ~(self.spans[0].excludes(rows[self.target]) & rows.drawn(self.sources) & rows.drawn([self.target]))
-
-    def solve(self, rows: Rows, fixed: Array, *, alone: bool) -> None:
-        if not alone:
-            solution = rows[self.target] - rows.offsets[self.target]
-            chosen = fixed[:, self.target] & ~fixed[:, self.sources[0]] & ~np.isnan(solution)
-            rows.write(self.sources[0], solution, chosen)
-            fixed[:, self.sources[0]] |= chosen
-
-    def narrow(self, limits: Limits) -> None:
-        own, distance = self.spans
-        limits[self.target] &= Allowed.between(own.low, own.high, gap=True)
-        if not limits[self.target].gap:
-            intervals = limits[self.target].intervals
-            limits[self.sources[0]] &= Allowed.union((a - distance.high, b - distance.low) for a, b in intervals)
-
-    def ranges(self, rows: Rows) -> Iterator[tuple[int, Array, Array]]:
-        yield self.sources[0], rows[self.target] - self.spans[1].high, rows[self.target] - self.spans[1].low

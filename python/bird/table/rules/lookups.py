@@ -51,7 +51,7 @@ class Lookup(Derivation):
         return table
 
     def _find(self, rows: Rows) -> Array:
-        return self._index.find([rows[source] for source in self.sources])
+        return rows.find(self._index, self.sources)
 
     def derive(self, rows: Rows) -> tuple[Array, Array | None]:
         found = self._find(rows)

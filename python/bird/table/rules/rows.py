@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,7 +35,7 @@ def stand_in_code(column: Column) -> float:
 class Rows:
     """Each column's block of fields. The blocks may be views, so they are replaced and never written to.
 
-    `offsets` holds, for a column that is modelled as its distance from another, that distance. `given` marks the
+    `offsets` holds, for a column that is modelled as its distance from another, its modelled block. `given` marks the
     cells that the user supplied, when rows are being completed.
     """
 
@@ -43,6 +44,7 @@ class Rows:
         self.offsets: dict[int, Array] = {}
         self.given: Array | None = None
         self._positions: dict[int, Array] = {}
+        self._coded: dict[int, tuple[Array, Array]] = {}
 
     @classmethod
     def of(cls, columns: Sequence[Column], matrix: Array) -> Rows:
@@ -79,6 +81,17 @@ class Rows:
     def write_block(self, column: int, block: Array, where: Array | None = None) -> None:
         self.blocks[column] = block if where is None else np.where(where[:, None], block, self.blocks[column])
         self._positions.pop(column, None)
+        self._coded.pop(column, None)
+
+    def find(self, listed: Combinations, columns: Sequence[int]) -> Array:
+        """`listed.find` for some columns. Many rules share a few columns of few values, which are hashed only once."""
+        for column in set(columns) - set(self._coded):
+            self._coded[column] = pd.factorize(self[column], use_na_sentinel=False)
+        codes, values = zip(*(self._coded[column] for column in columns), strict=True)
+        if not 0 < math.prod(map(len, values)) < len(self):
+            return listed.find([self[column] for column in columns])
+        grid = np.meshgrid(*values, indexing="ij")
+        return listed.find([cells.ravel() for cells in grid]).reshape(grid[0].shape)[codes]
 
 
 def side_by_side(blocks: Sequence[Array], n_rows: int) -> Array:

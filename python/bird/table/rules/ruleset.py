@@ -11,8 +11,8 @@ import numpy as np
 from bird.encoded import Array, Field
 from bird.table.columns.base import Column
 from bird.table.rules.base import Derivation, Rule
-from bird.table.rules.formulas import Offset
 from bird.table.rules.lookups import Blank
+from bird.table.rules.offsets import Offset
 from bird.table.rules.rows import Rows, side_by_side, stand_in_code
 from bird.table.stored import require
 
@@ -50,17 +50,13 @@ class RuleSet:
         self.spans: dict[int, slice] = {}
         for index, column in enumerate(columns):
             if index in self.offsets or index not in self.derived:
-                fields = [self._offset_field(self.offsets[index])] if index in self.offsets else column.fields
+                fields = self.offsets[index].fields(columns) if index in self.offsets else column.fields
                 self.spans[index] = slice(len(self.fields), len(self.fields) + len(fields))
                 self.fields += fields
 
-    def _offset_field(self, offset: Offset) -> Field:
-        target, source = (self.columns[column].label for column in offset.columns)
-        return Field(f"{target} - {source}", step=offset.spans[1].step)
-
     def reduce(self, rows: Rows) -> Array:
         """The model's matrix of whole rows."""
-        blocks = [self.offsets[c].measure(rows)[:, None] if c in self.offsets else rows.blocks[c] for c in self.spans]
+        blocks = [self.offsets[c].measure(rows) if c in self.offsets else rows.blocks[c] for c in self.spans]
         return side_by_side(blocks, len(rows))
 
     def unpack(self, matrix: Array) -> Rows:
@@ -74,7 +70,7 @@ class RuleSet:
             for c, column in enumerate(self.columns)
         ]
         rows = Rows(self.columns, blocks)
-        rows.offsets = {column: matrix[:, self.spans[column].start] for column in self.offsets}
+        rows.offsets = {column: matrix[:, self.spans[column]] for column in self.offsets}
         return rows
 
     def expand(self, matrix: Array) -> Rows:

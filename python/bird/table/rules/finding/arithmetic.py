@@ -7,14 +7,15 @@ If next to nothing is left over, the coefficients are rounded and the formula is
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from bird.encoded import Array
 from bird.table.rules.expression import Expression, apply, column, number
-from bird.table.rules.finding.survey import MIN_SUPPORT, Survey, is_varied
+from bird.table.rules.finding.survey import HUGE, MIN_SUPPORT, Survey, is_varied
 from bird.table.rules.formulas import Formula, agrees
 
 _FIT_ROWS = 200
@@ -24,52 +25,71 @@ _MIN_GAIN = 0.1  # The largest term of a sum explains more than this share of wh
 
 def find(survey: Survey) -> None:
     numbers = [c for c in survey.quantities if survey.n_distinct[c] > 1]
-    values = survey.pool[:, numbers]
+    values = _tame(survey.pool[:, numbers])
     with np.errstate(divide="ignore"):
         logs = np.where(values == 0, np.nan, np.log(np.abs(values)))
-    logs[:, [survey.columns[c].kind.startswith("date") for c in numbers]] = np.nan
-    values = np.where(np.abs(values) < 1e100, values, np.nan)
-    # Rounding leaves a formula exact only for its finest column. A column with more gaps can inherit the others'.
-    for target in sorted(numbers, key=lambda c: (-survey.n_gaps[c], *_coarseness(survey, c), -c)):
-        if survey.can_derive(target):
-            excluded = survey.downstream(target)
-            usable = np.array([c not in excluded for c in numbers])
-            for matrix in (values, logs):
-                if _search(survey, target, numbers, matrix, usable, product=matrix is logs):
-                    break
+    logs[:, [survey.columns[c].kind == "date" for c in numbers]] = np.nan
+    # Rounding leaves a formula exact only for its finest column, so that is the one to derive.
+    ranks = {c: rank for rank, c in enumerate(sorted(numbers, key=lambda c: (*_coarseness(survey, c), -c)))}
+    searches = [
+        _Search(survey, np.array(numbers), values, _sum),
+        _Search(survey, np.array(numbers), logs, _product),
+    ]
+    for target in ranks:
+        for search in searches:
+            if rule := search.run(target, numbers):
+                # The same relation, solved for another column, may be finer, or need no gaps of its own.
+                better = [c for c in rule.sources if rule.keeps or ranks[c] < ranks[target]]
+                options = filter(None, [rule, *(search.run(other, rule.columns) for other in better)])
+                survey.add(min(options, key=lambda option: (option.keeps, ranks[option.target])))
+
+
+def _tame(values: Array) -> Array:
+    """Gaps in place of the values whose squares could overflow or vanish."""
+    sizes = np.abs(values)
+    return np.where((sizes < HUGE) & ((sizes > 1 / HUGE) | (sizes == 0)), values, np.nan)
 
 
 def _coarseness(survey: Survey, index: int) -> tuple[float, float]:
     cells, converter = survey.pool[:, index], survey.columns[index]
-    cells = np.unique(cells[np.abs(cells) < 1e100])
+    cells = np.unique(cells[np.abs(cells) < HUGE])
     if len(cells) < 2:
         return math.inf, 0.0
     step = converter.fields[0].step if converter.kind == "number" else np.diff(cells).min()
-    size = cells.std() if converter.kind.startswith("date") else np.abs(cells).mean()
+    size = cells.std() if converter.kind == "date" else np.abs(cells).mean()
     return step / size, -size
 
 
-def _search(survey: Survey, target: int, numbers: list[int], matrix: Array, usable: Array, *, product: bool) -> bool:
-    own = numbers.index(target)
-    filled = np.flatnonzero(~np.isnan(matrix[:, own]))
-    chosen = filled[:_FIT_ROWS]
-    for _ in range(3):
-        fit = _sparse_fit(matrix[chosen], own, usable)
-        if fit is None:
-            return False
-        picks, weights, errors = fit
-        sources = [numbers[pick] for pick in picks]
-        build = _product if product else _sum
-        wrong = None
-        for expression in build(survey, target, sources, weights, errors):
-            wrong = ~agrees(survey.pooled, target, expression.evaluate(survey.pooled))
-            if not wrong.any():
-                return add_formula(survey, target, expression)
-        if wrong is None or wrong.mean() > 0.05:
-            return False
-        # A term that is nearly always 0 shows only in the rows that went wrong.
-        chosen = np.union1d(chosen, filled[wrong[filled]][:_FIT_ROWS])
-    return False
+@dataclass(frozen=True)
+class _Search:
+    """`matrix` holds the `numbers` columns on some scale, and `build` turns weights on that scale into formulas."""
+
+    survey: Survey
+    numbers: Array
+    matrix: Array
+    build: Callable[[Survey, int, list[int], Array, Array], Iterator[Expression]]
+
+    def run(self, target: int, candidates: list[int]) -> Formula | None:
+        survey, own = self.survey, int(np.searchsorted(self.numbers, target))
+        if not survey.can_derive(target):
+            return None
+        usable = np.isin(self.numbers, list(set(candidates) - survey.downstream(target)))
+        filled = np.flatnonzero(~np.isnan(self.matrix[:, own]))
+        chosen = filled[:_FIT_ROWS]
+        for _ in range(3):
+            if (fit := _sparse_fit(self.matrix[chosen], own, usable)) is None:
+                return None
+            wrong = np.ones(len(self.matrix), bool)
+            for expression in self.build(survey, target, self.numbers[fit[0]].tolist(), *fit[1:]):
+                misses = ~agrees(survey.pooled, target, expression.evaluate(survey.pooled))
+                if not misses.any():
+                    return verified(survey, target, expression)
+                wrong = min(wrong, misses, key=np.sum)
+            if wrong.mean() > 0.05:
+                return None
+            # A term that is nearly always 0 shows only in the rows that went wrong.
+            chosen = np.union1d(chosen, filled[wrong[filled]][:_FIT_ROWS])
+        return None
 
 
 def _sparse_fit(matrix: Array, own: int, usable: Array) -> tuple[list[int], Array, Array] | None:
@@ -108,7 +128,7 @@ def _sparse_fit(matrix: Array, own: int, usable: Array) -> tuple[list[int], Arra
 
 def _least_squares(terms: Array, target: Array) -> tuple[Array, Array]:
     terms, target = terms - terms.mean(axis=0), target - target.mean()
-    sizes = np.maximum(np.linalg.norm(terms, axis=0), 1e-150)
+    sizes = np.maximum(np.linalg.norm(terms, axis=0), 1 / HUGE)
     inverse = np.linalg.pinv(terms / sizes) / sizes[:, None]
     weights = inverse @ target
     noise = max((target - terms @ weights).std(), 1e-13 * target.std())
@@ -143,8 +163,8 @@ def _product(survey: Survey, target: int, sources: list[int], weights: Array, er
     first = factors.pop(0)[1] if factors[0][0] == "*" else number(1)
     product = reduce(lambda result, factor: apply(factor[0], result, factor[1]), factors, first)
     yield product
-    computed, actual = product.evaluate(survey.pooled), survey.pooled[target]
-    both = (np.abs(computed) < 1e100) & (np.abs(actual) < 1e100)
+    computed, actual = _tame(product.evaluate(survey.pooled)), _tame(survey.pooled[target])
+    both = ~np.isnan(computed + actual)
     if both.sum() >= MIN_SUPPORT:
         (scale,), (error,) = _least_squares(computed[both, None], actual[both])
         scaled = _scaled(product, abs(scale), error)
@@ -185,9 +205,9 @@ def formula(survey: Survey, target: int, expression: Expression, **more: list[fl
     return rule
 
 
-def add_formula(survey: Survey, target: int, expression: Expression, **more: list[float]) -> bool:
-    """Accept a formula if every real row obeys it, and enough of them put it to the test."""
+def verified(survey: Survey, target: int, expression: Expression, **more: list[float]) -> Formula | None:
+    """The rule for a formula, if every real row obeys it and enough of them put it to the test."""
     rule = formula(survey, target, expression, **more)
     result = rule.compute(survey.rows)
     tested = np.where(np.isnan(result), np.nan, survey.rows[target])
-    return is_varied(tested) and bool(agrees(survey.rows, target, result).all()) and survey.add(rule)
+    return rule if is_varied(tested) and agrees(survey.rows, target, result).all() else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from bird.encoded import Array
 from bird.table.rules.expression import DATE_PARTS, DAY, Expression, apply, column, number
-from bird.table.rules.finding.arithmetic import add_formula
+from bird.table.rules.finding.arithmetic import verified
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
 
 _SCREEN_ROWS = 256
@@ -17,7 +17,7 @@ def find(survey: Survey) -> None:
     numbers = [c for c, converter in enumerate(survey.columns) if converter.kind in ("number", "constant")]
     for date in survey.quantities:
         rows = np.flatnonzero(~np.isnan(survey.pool[:, date]))[:_SCREEN_ROWS]
-        if survey.columns[date].kind.startswith("date") and numbers and len(rows) >= MIN_SUPPORT:
+        if survey.columns[date].kind == "date" and numbers and len(rows) >= MIN_SUPPORT:
             moments, cells = survey.pool[rows, date], survey.pool[rows][:, numbers]
             if not _local_time(survey, date, moments, cells, numbers):
                 _parts(survey, date, moments, cells, numbers)
@@ -28,8 +28,8 @@ def _parts(survey: Survey, date: int, moments: Array, cells: Array, numbers: lis
     for part in [*parts, apply("+", apply("weekday", column(date)), number(1))]:
         differs = np.abs(cells - part.evaluate({date: moments})[:, None]) > 0
         for index in np.flatnonzero(~differs.any(axis=0)):
-            if survey.can_derive(numbers[index], [date]):
-                add_formula(survey, numbers[index], part)
+            if survey.can_derive(numbers[index], [date]) and (rule := verified(survey, numbers[index], part)):
+                survey.add(rule)
 
 
 def _local_time(survey: Survey, date: int, moments: Array, cells: Array, numbers: list[int]) -> bool:
@@ -59,4 +59,5 @@ def _local_time(survey: Survey, date: int, moments: Array, cells: Array, numbers
         return False
     # Clocks change in the small hours. Saying so keeps the time of a real row out of the model.
     when = np.clip(times[changes] // DAY * DAY + 7200, times[changes - 1] + 1, times[changes])
-    return add_formula(survey, date, local, changes=when.tolist(), shifts=shifts[[0, *changes]].tolist())
+    rule = verified(survey, date, local, changes=when.tolist(), shifts=shifts[[0, *changes]].tolist())
+    return rule is not None and survey.add(rule)

@@ -18,6 +18,7 @@ from bird.table.rules.rows import Combinations, is_label, stand_in_code
 
 _SCREEN_PAIRS = 128
 _MAX_PAIRED = 32  # So many columns are tried as halves of a key.
+_MAX_TARGETS = 64  # Of one key.
 _MAX_TRIES = 3  # Keys checked on all rows, for each target.
 _FEW_VALUES = 64
 _MAX_UNLISTED = 0.01  # Refusing the keys of this share of rows bends nothing much.
@@ -82,6 +83,8 @@ class _Screen:
         passing[[self.slots[column] for column in key]] = False
         if not (slots := np.flatnonzero(passing)).size:
             return []
+        # Nearly constant columns pass so short a test by luck, and a wide table can have hundreds of them.
+        slots = slots[np.argsort(-self.chance[slots], kind="stable")[:_MAX_TARGETS]]
         cells = self.codes[:, slots]
         broken, expected = _differ(cells[order[twins]], cells[order[twins + 1]]).sum(axis=0), len(twins) * self.chance
         return self.columns[slots[(broken <= 0.01 * expected[slots]) & (expected[slots] >= MIN_SUPPORT / 2)]].tolist()

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from bird.encoded import Array
+from bird.table.columns.date import Date
 from bird.table.rules.checks import Comparison
-from bird.table.rules.expression import column
-from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
-from bird.table.rules.formulas import Offset
+from bird.table.rules.expression import DAY, column
+from bird.table.rules.finding.survey import HUGE, MIN_SUPPORT, Survey
+from bird.table.rules.offsets import Offset
 from bird.table.rules.rows import Rows
 from bird.table.rules.ruleset import construct, in_order
 
@@ -18,11 +19,12 @@ _SCREEN_ROWS = 256
 _MIN_CHANCE = 0.01  # An order that unrelated rows break less often than this only says that one column is larger.
 _MAX_ORDERS = 500
 _TIGHT = 0.25
+_LONG_SHARE = 0.2  # With fewer distances of a day or more, the later date takes its rhythm from the earlier.
 _FEW_VALUES = 32
 
 
 def find(survey: Survey) -> None:
-    """Accept the orders that chance would break most often, and none that others imply."""
+    """Accept the orders between the closest columns first, and none that those imply."""
     pooled = survey.pooled
     # Unrelated cells that obey the rules found so far: what they never break needs no rule.
     shuffled = Rows(survey.columns, [block[survey.random.permutation(len(block))] for block in pooled.blocks])
@@ -38,7 +40,7 @@ def find(survey: Survey) -> None:
         if isinstance(rule, Comparison) and rule.pair:
             _record(survey, below, *rule.pair)
     n_tried = 0
-    for _, low, high in sorted(candidates, reverse=True):
+    for _, low, high in sorted(candidates):
         if below[low, high] or (pooled[low] > pooled[high]).any():
             continue
         if found := _verified(survey, shuffled, low, high):
@@ -56,7 +58,7 @@ def _record(survey: Survey, below: Array, low: int, high: int) -> None:
 
 
 def _screen(survey: Survey, shuffled: Rows, group: list[int]) -> Iterator[tuple[float, int, int]]:
-    """Pairs in order on a few rows, with the share of unrelated rows that would break it."""
+    """Pairs in order on a few rows, and often not in unrelated rows, with their mean distance."""
     group = sorted(group, key=lambda c: -survey.n_gaps[c])  # Each pair is seen on the rows of its emptier column.
     real, chance = survey.pool[:, group], np.column_stack([shuffled[c] for c in group])
     for slot, own in enumerate(group[:-1]):
@@ -66,8 +68,10 @@ def _screen(survey: Survey, shuffled: Rows, group: list[int]) -> Iterator[tuple[
             slots = slot + 1 + np.flatnonzero(~breaks(first[:, :1], first[:, 1:]).any(axis=0))
             slots = slots[~breaks(real[rows, slot, None], real[np.ix_(rows, slots)]).any(axis=0)]
             shares = breaks(chance[others, slot, None], chance[np.ix_(others, slots)]).sum(axis=0) / max(len(others), 1)
-            for other, share in zip(slots[shares >= _MIN_CHANCE], shares[shares >= _MIN_CHANCE], strict=True):
-                yield (share, own, group[other]) if is_low else (share, group[other], own)
+            slots = slots[shares >= _MIN_CHANCE]
+            distances = np.abs(real[np.ix_(rows, slots)] / 2 - real[rows, slot, None] / 2) / _SCREEN_ROWS
+            for other, distance in zip(slots.tolist(), np.nansum(distances, axis=0).tolist(), strict=True):
+                yield (distance, own, group[other]) if is_low else (distance, group[other], own)
 
 
 def _verified(survey: Survey, shuffled: Rows, low: int, high: int) -> Comparison | None:
@@ -91,12 +95,25 @@ def add_offsets(survey: Survey) -> None:
     for looseness, low, high in sorted((_looseness(survey, low, high), low, high) for low, high in pairs):
         for target, source in ((high, low), (low, high)):
             if looseness < _TIGHT and survey.can_derive(target, [source]) and _suits_offset(survey, target, source):
-                distances = survey.rows[target] - survey.rows[source]
-                step = min(survey.span(target).step, survey.span(source).step)
-                rule = Offset(text="", declared=True, target=target, sources=[source], spans=[survey.span(target)] * 2)
-                rule.spans[1] = survey.span_of(distances, _distance_step(distances, step))
-                survey.add(rule)
+                survey.add(_offset(survey, target, source))
                 break
+
+
+def _offset(survey: Survey, target: int, source: int) -> Offset:
+    distances = survey.rows[target] - survey.rows[source]
+    step = _distance_step(distances, min(survey.span(target).step, survey.span(source).step))
+    first, second = survey.columns[target], survey.columns[source]
+    alike = isinstance(first, Date) and isinstance(second, Date) and first.calendar == second.calendar
+    counts_days = not any(getattr(date, "running", True) for date in (first, second))
+    return Offset(
+        text="",
+        declared=True,  # It serves an order that is already accepted.
+        target=target,
+        sources=[source],
+        own=survey.span(target),
+        distance=survey.span_of(distances, step),
+        by_day=bool(alike and counts_days and np.nanmean(np.abs(distances) >= DAY) > _LONG_SHARE),
+    )
 
 
 def _distance_step(distances: Array, step: float) -> float:
@@ -108,7 +125,7 @@ def _distance_step(distances: Array, step: float) -> float:
 def _looseness(survey: Survey, low: int, high: int) -> float:
     """The spread of the distance between two columns, as a share of their own."""
     cells = survey.pool[:, [low, high]]
-    cells = cells[(np.abs(cells) < 1e100).all(axis=1)]
+    cells = cells[(np.abs(cells) < HUGE).all(axis=1)]
     if len(cells) < MIN_SUPPORT:
         return np.inf
     quartiles = np.quantile(np.column_stack([cells, cells[:, 1] - cells[:, 0]]), [0.25, 0.75], axis=0)

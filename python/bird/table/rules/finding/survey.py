@@ -19,6 +19,7 @@ from bird.table.rules.rows import Rows, has_words, is_label, is_quantity
 
 SAMPLE_ROWS = 4000
 MIN_SUPPORT = 20  # Chance would have to break a rule in so many rows before its holding counts.
+HUGE = 1e50  # Larger numbers are left out of sums of squares.
 _EXTRA_ROWS = 32
 
 
@@ -89,7 +90,9 @@ class Survey:
         if column not in self._spans:
             converter = self.columns[column]
             step = converter.fields[0].step if converter.kind == "number" else None
-            self._spans[column] = self.span_of(self.rows[column], step)
+            span = self.span_of(self.rows[column], step)
+            low, high = sorted(self.rows.rounded(column, np.array([span.low, span.high])).tolist())
+            self._spans[column] = Span(low, high, span.step) if low <= high else span
         return self._spans[column]
 
     def span_of(self, positions: Array, step: float | None) -> Span:
@@ -118,8 +121,7 @@ def _safe_top(values: Array, people: Array | None, min_count: int, step: float) 
     sharing = np.count_nonzero(values == top) if people is None else len(np.unique(people[values == top]))
     if sharing >= min_count or below == -np.inf:
         return top
-    # The margin keeps a point of the grid inside, whichever way its last digit is rounded.
-    return top - step * math.floor((top - below) / step / 2) + 1e-10 * step if step else (top + below) / 2
+    return top - step * math.floor((top - below) / step / 2) if step else (top + below) / 2
 
 
 def is_varied(positions: Array) -> bool:
