@@ -79,7 +79,7 @@ def test_regular_dates_stay_regular(rng, frequency):
 
 def test_a_mistyped_date_does_not_break_the_rhythm(rng):
     days = pd.Series(rng.choice(pd.bdate_range("2023-01-01", "2023-12-31"), 600)).dt.strftime("%Y-%m-%d")
-    days[0] = "1523-03-04"
+    days = days.mask(days.index == 0, "1523-03-04")
     assert np.is_busday(blind(days).to_numpy().astype("M8[D]")).all()
 
 
@@ -131,3 +131,10 @@ def test_dates_in_two_formats_come_out_in_the_usual_one():
     iso = days.dt.strftime("%Y-%m-%d")
     encoder, matrix, _ = Encoder.fit(pd.DataFrame({"x": iso.mask(days.index % 4 == 1, days.dt.strftime("%d %b %Y"))}))
     assert encoder.decode(matrix, seed=0).x.equals(iso)
+
+
+def test_date_objects_among_datetimes_do_not_cost_the_times():
+    stamps = pd.date_range("2024-01-01", periods=40, freq="12h")
+    mixed = pd.Series([stamp.to_pydatetime() if stamp.hour else stamp.date() for stamp in stamps], dtype=object)
+    encoder, matrix, _ = Encoder.fit(pd.DataFrame({"x": mixed}))
+    assert encoder.decode(matrix, seed=0).x.tolist() == stamps.tolist()

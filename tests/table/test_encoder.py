@@ -70,7 +70,7 @@ def test_new_rows_may_lack_columns_and_differ_in_dtype(frame):
     [
         (lambda f: f[:0], {}, "no rows"),
         (lambda f: f[[]], {}, "no columns"),
-        (lambda f: f[["paid", "paid"]], {}, "two columns are named 'paid'"),
+        (lambda f: f[["paid", "paid"]], {}, "columns are named 'paid'"),
         (lambda f: f.assign(tags=[[1]] * 100), {}, "'tags' holds nested"),
         (lambda f: f.assign(tags=[{"a": 1}, "b"] * 50), {}, "'tags' holds nested"),
         (lambda f: f.assign(z=1j), {}, "'z' holds nested or other"),

@@ -32,6 +32,10 @@ def flags(values: pa.Array) -> Array:
     return values.fill_null(False).to_numpy(zero_copy_only=False)
 
 
+def select(values: pa.Array, chosen: Array) -> pa.Array:
+    return values.filter(pa.array(chosen))
+
+
 def matches(text: pa.Array, pattern: str) -> Array:
     """Which values the regular expression matches in full."""
     return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))

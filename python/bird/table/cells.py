@@ -40,7 +40,7 @@ class Cells:
             filled = arrow.flags(pc.not_equal(pc.utf8_trim_whitespace(distinct), ""))
             if not filled.all():
                 codes = np.append(np.where(filled, np.cumsum(filled) - 1, -1), -1)[codes]
-                distinct = distinct.filter(filled)
+                distinct = arrow.select(distinct, filled)
         levels = unwrap(pd.Series(column.cat.categories))[0] if column.dtype == "category" else None
         return cls(column.name, storage, distinct, codes, levels, min_count=min_count)
 

@@ -16,9 +16,9 @@ from bird.table.cells import Cells
 from bird.table.columns.base import Column
 from bird.table.detect import detect
 from bird.table.draws import Draws
+from bird.table.frames import check_names
 from bird.table.labels import dump_labels, load_labels
 
-MAX_COLUMNS = 10_000
 _BLOCK_CELLS = 2**15  # transposing this many at a time stays in the cache
 
 
@@ -57,7 +57,7 @@ class Encoder:
 
     def encode(self, frame: pd.DataFrame) -> Array:
         """The matrix of new rows. Absent columns, gaps and unknown labels give NaN, and other columns are ignored."""
-        _check_unique(frame.columns)
+        check_names(frame.columns)
         given = dict(frame.items())
         fields: list[Array] = []
         for column in self.columns:
@@ -111,16 +111,9 @@ class Encoder:
 def _check(frame: pd.DataFrame, min_count: int) -> None:
     if isinstance(min_count, bool) or not isinstance(min_count, int | np.integer) or min_count < 1:
         raise ValueError(f"min_count is {min_count!r}; give a whole number of 1 or more")
-    if frame.shape[1] > MAX_COLUMNS:
-        raise ValueError(f"the table has {frame.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}; drop some")
+    check_names(frame.columns)
     if frame.empty:
         raise ValueError(f"the table has no {'rows' if frame.shape[1] else 'columns'}; give one with data in it")
-    _check_unique(frame.columns)
-
-
-def _check_unique(labels: pd.Index) -> None:
-    if labels.has_duplicates:
-        raise ValueError(f"two columns are named {labels[labels.duplicated()].tolist()[0]!r}; rename or drop one")
 
 
 def _find(labels: pd.Index, label: Hashable) -> int:

@@ -49,11 +49,11 @@ ADDRESSES = _words("address addr street")
 TRAITS = _words("sex gender dob birth birthdate birthday born age ethnicity race")
 TIMES = _words("""
     at created date datetime day days dob dt epoch hhmm hour hours minute minutes modified month months period quarter
-    second seconds step t time timestamp ts updated week weeks year years yearmonth ym yr yyyymm
+    round second seconds step t time timestamp trial ts updated week weeks year years yearmonth ym yr yyyymm
 """)
 AMOUNTS = _words("""
-    age amount amt assets balance budget bytes cap cost count distance duration elapsed gdp income length population
-    price profit qty quantity rank revenue salary sales score size sum total value views volume weight
+    age amount amt assets balance budget bytes cap cost count distance duration elapsed gdp gross income length
+    population price profit qty quantity rank revenue salary sales score size sum total value views volume weight
 """)
 
 _STEMS = SUBJECTS | STAFF | THINGS | PHONES | NAME_PARTS["first"] | NAME_PARTS["last"] | {"full", "order"}

@@ -83,7 +83,9 @@ def _person_number(look: Look) -> Finding | None:
     plain = header.head in headers.PLAIN_SUBJECTS
     if look.is_whole or look.mostly(r"\d+"):
         wide = look.mostly(r"\d{5,}")
-        numbered, bare = n > 2 or wide, plain and len(header.words) == 1 and n >= _MANY / 2
+        # A `child_no` with few values counts within a family.
+        numbered = wide or n > (2 if plain or header.last in headers.IDS else _MANY)
+        bare = plain and len(header.words) == 1 and n >= _MANY / 2
     else:
         coded = look.mostly(_CODE)
         wide = coded or (n >= _MANY and look.mostly(r"\S+"))
@@ -112,7 +114,8 @@ def _name(look: Look) -> Finding | None:
         sure = many or (n > 1 and look.known("any first", "last") >= (0.4 if full else 0.7))
     elif full:
         sure = n >= 3 and look.mostly(r"\p{Lu}\D* \p{Lu}\D*") and look.known("any first") >= 0.6
-        sure = sure and (n >= _MANY or look.known("last") >= 0.3)
+        # Places such as `Austin, Georgia` are made of first names too.
+        sure = sure and ((n >= _MANY and not look.mostly(".*,.*", 0.5)) or look.known("last") >= 0.3)
     else:
         sure = n >= _MANY and look.mostly(r"\p{Lu}\p{Ll}+") and look.known("any first", "last") >= 0.8
     if not sure:
@@ -155,7 +158,7 @@ def _code(look: Look, table: list[Cells]) -> Finding | None:
         return Finding("the header names an identifier", Owner.LIKELY)
     if not look.is_whole and look.mostly(_OPAQUE):
         return Finding("long codes, as of accounts", likely, key=n == cells.n_filled, unless_quantity=True)
-    if n >= _MANY and not header.has(headers.AMOUNTS) and _is_wide(look, 9):
+    if n >= _MANY and not header.has(headers.AMOUNTS) and _is_wide(look, 9 if n >= 5 * _MANY else 10):
         return Finding("long numbers of one width, as of accounts", likely, key=n == cells.n_filled)
     if n < _MANY or n == cells.n_filled or not look.mostly(_CODE):
         return None

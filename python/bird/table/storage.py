@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import re
 import uuid
 from collections.abc import Callable
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 from bird.table import arrow
 from bird.table.stored import require
 
-_SCALARS = (str, bool, int, float, np.generic)
+_SCALARS = (str, bool, int, float, np.generic, datetime.time)
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,8 @@ def _to_arrow(column: pd.Series) -> tuple[pa.Array, Any]:
     holds = pd.api.types.infer_dtype(column, skipna=True)
     if holds == "bytes":
         return _as_text(column, lambda item: item.decode("latin-1")), "bytes"
+    if holds == "date" and column.dtype == object and any(isinstance(item, datetime.datetime) for item in column):
+        column = column.map(pd.Timestamp)  # Arrow would go by the first cell, and might drop the times
     if holds == "interval":
         return _as_text(column, str), "interval"
     if column.dtype == object and holds in ("mixed", "mixed-integer"):

@@ -23,7 +23,7 @@ def fit(cells: Cells) -> Boolean:
     elif len(cells.distinct) == 2:
         levels = sorted(arrow.to_labels(cells.distinct), key=_word)
     else:
-        raise Declined(f"it has {len(cells.distinct):,} different values, not two")
+        raise Declined(f"its different values number {len(cells.distinct):,}, not two")
     if tuple(map(_word, levels)) not in _PAIRS:
         raise Declined("its two values are not words for yes and no")
     storage = cells.storage if cells.levels is None else replace(cells.storage, levels=arrow.to_labels(cells.levels))

@@ -22,7 +22,7 @@ from bird.table.stored import require
 
 def fit(cells: Cells, seed: int) -> Category:
     """Any column can be a category."""
-    kept = cells.distinct.filter(cells.common)
+    kept = arrow.select(cells.distinct, cells.common)
     withheld = len(cells.distinct) - len(kept)
     # The order of first appearance would tell of the first rows.
     in_order = cells.storage.categorical == "ordered" and cells.levels is not None
@@ -32,7 +32,7 @@ def fit(cells: Cells, seed: int) -> Category:
     if cells.levels is not None:
         listed = arrow.to_labels(_among(cells.levels, kept) if withheld else cells.levels)
         storage = replace(storage, levels=listed + sorted(set(made_up) - set(listed)))
-    reason = f"{len(cells.distinct):,} labels"
+    reason = f"{len(cells.distinct):,} label{'s' * (len(cells.distinct) > 1)}"
     if withheld:
         reason += f", of which {withheld:,} held by fewer than {cells.min_count} people"
     return Category(storage=storage, reason=reason, withheld=withheld, levels=levels, stand_ins=made_up)

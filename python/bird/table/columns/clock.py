@@ -27,7 +27,7 @@ class Time(Quantity):
     def _positions(self, values: pa.Array) -> Array:
         seconds = super()._positions(values)
         if np.isnan(seconds).any():  # users may write a time in another way than the table does
-            layout = guess.time_layout(values.filter(np.isnan(seconds))) if arrow.is_text(values) else None
+            layout = guess.time_layout(arrow.select(values, np.isnan(seconds))) if arrow.is_text(values) else None
             seconds = np.where(np.isnan(seconds), (ClockText(layout) if layout else Ticks()).read(values), seconds)
         return seconds
 

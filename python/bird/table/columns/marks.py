@@ -47,7 +47,7 @@ def fit(cells: Cells, read: Array, what: str, *, declared: bool) -> Marks:
     if gaps.any() and not cells.has_gaps:
         usual = np.where(gaps, cells.counts, 0).argmax()
         gap, gaps[usual] = text[usual].as_py(), False
-    return Marks(gap, sorted(text.filter(kept | (gaps & cells.common)).to_pylist()), int(lost.sum()))
+    return Marks(gap, sorted(arrow.select(text, kept | (gaps & cells.common)).to_pylist()), int(lost.sum()))
 
 
 @dataclass(kw_only=True)

@@ -160,7 +160,7 @@ def _spelling(cells: Cells, declared: bool) -> Spelled:
     if not best.thousands:
         grouped = replace(best, thousands="," if best.point == "." else ".")
         best = max(best, grouped, key=lambda option: np.isfinite(option.read_own(cells.distinct)).sum())
-    return _with_habits(best, cells.distinct.filter(np.isfinite(best.read_own(cells.distinct))), declared)
+    return _with_habits(best, arrow.select(cells.distinct, np.isfinite(best.read_own(cells.distinct))), declared)
 
 
 def _with_habits(spelled: Spelled, text: pa.Array, declared: bool) -> Spelled:
