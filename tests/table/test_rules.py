@@ -159,7 +159,7 @@ def test_clock_calendar_and_route_agree_as_in_a_timetable(flights):
     lows = {schema.fields[field].name: parts[0][0] for field, parts in bounds.items()}
     assert (lows["month"], lows["day"]) == (12, 24)
     route = ["origin", "dest", "distance"]
-    real = rows[rows["dest"].str.startswith("port")]
+    real = rows[rows["dest"].isin(flights["dest"])]
     assert len(real.merge(flights[route].drop_duplicates(), on=route)) == len(real)
     assert "7777" not in json.dumps(schema.state()) and "secret" not in json.dumps(schema.state())
 
