@@ -25,8 +25,9 @@ def stand_ins(cells: Cells, kept: list[str], seed: int) -> list[str]:
     taken = set(kept)
     candidates = [f"other-{i + 1}" for i in range(n + len(kept))]
     look = Look(cells)
-    # Among a few labels such as `20-29`, a made-up `47-83` would mislead.
-    coded = look.mostly(rf"\d+|{shapes.UUID}", 0.9) or (len(cells.distinct) >= 20 and look.mostly(r".*\d.*", 0.9))
+    # Among words such as `ward 3`, or a few labels such as `20-29`, a made-up `ward 47` or `47-83` would mislead.
+    many_codes = len(cells.distinct) >= 20 and look.mostly(r"\P{Ll}*\d\P{Ll}*", 0.9)
+    coded = many_codes or look.mostly(rf"\d+|{shapes.UUID}", 0.9)
     if coded and (pattern := shapes.fit(cells, unique=True)):
         candidates = pattern.make(Draws(seed, np.arange(2 * n + 20))).to_pylist() + candidates
     return [label for label in dict.fromkeys(candidates) if label not in taken][:n]
