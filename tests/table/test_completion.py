@@ -39,7 +39,7 @@ def test_known_cells_stay_and_filled_rows_obey_the_rules(fitted):
     filled, found = complete(fitted, hidden)
     pd.testing.assert_frame_equal(filled.where(hidden.notna()), hidden)
     assert filled.drop(columns="closed").notna().all(axis=None)
-    assert found.mean() > 0.95
+    assert found.mean() > 0.98
     assert obeyed(filled[found]).all(axis=None)
 
 
@@ -48,6 +48,13 @@ def test_a_cell_that_the_rules_settle_gets_its_real_value(fitted, name):
     filled, found = complete(fitted, TABLE[:50].drop(columns=name), 1 if name != "region" else 2)
     assert found.all()
     pd.testing.assert_frame_equal(filled, TABLE[:50])
+
+
+def test_known_cells_may_force_a_value_beyond_its_usual_range(fitted):
+    table = pd.DataFrame({"gross": [90_000.0, 31.01], "price": [None, 10.0], "quantity": None, "tax": None})
+    filled, found = complete(fitted, table)
+    assert found.all() and (filled["tax"] >= 0).all()
+    assert obeyed(filled)[["net", "gross"]].all(axis=None)
 
 
 def test_a_cell_that_a_rule_says_is_empty_stays_empty(fitted):

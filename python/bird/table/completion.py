@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from bird.table.rules.ruleset import RuleSet, construct
 
 _ABSENT = object()
 _STRAY_SHARE = 0.02
+_MANY = 50
 
 
 class Completion:
@@ -38,6 +39,7 @@ class Completion:
         self._rows = Rows.of(encoder.columns, encoder.encode(self._frame))
         self._empty = np.column_stack([self._empty_cells(index) for index in range(len(encoder.columns))])
         self._known = np.column_stack([self._read(index) for index in range(len(encoder.columns))])
+        self._has_ranges = any(step.kind in ("formula", "offset") for step in rules.steps)
         self._deduce()
         self.evidence = self._evidence()
 
@@ -115,7 +117,7 @@ class Completion:
                 undecided[:, step.target] |= open_gap & ~self._known[:, step.target]
         return undecided
 
-    def _whole(self, index: Array, matrix: Array) -> Rows:
+    def _whole(self, index: Array, matrix: Array, *, finest: bool, lenient: bool) -> Rows:
         """Candidates for the rows at `index`, with the known cells in place and the rules applied around them."""
         rows, known, steps = self._rules.unpack(matrix), self._known[index], self._rules.steps
         for column, block in enumerate(self._rows.blocks):
@@ -123,21 +125,49 @@ class Completion:
         construct(steps, rows, known)
         fixed = known.copy()
         for step in reversed(steps):
-            step.solve(rows, fixed, alone=False)
+            step.solve(rows, fixed, alone=False, finest=finest)
         construct(steps, rows, fixed)
-        rows.given = known
+        rows.given, rows.lenient = known, lenient
         return rows
+
+    def _attempts(self, index: Array, matrix: Array, *, lenient: bool) -> Iterator[tuple[Array, Rows]]:
+        """The candidates that each way of solving the formulas makes consistent, where no earlier way did."""
+        pending = np.arange(len(index))
+        for finest in (True, False)[: 1 + self._has_ranges]:
+            rows = self._whole(index[pending], matrix[pending], finest=finest, lenient=lenient)
+            passes = self._allows(rows)
+            yield pending[passes], rows.take(passes)
+            pending = pending[~passes]
 
     def consistent(self, index: Array, matrix: Array) -> Array:
         """Which candidates obey the rules. Row i of `matrix` is a candidate for the table's row `index[i]`.
 
-        A rule that a row's known cells break by themselves does not count against its candidates.
+        A rule that a row's known cells break by themselves does not count against its candidates. Known cells can
+        also force a value beyond its usual range, so ranges are waived for a row with many candidates and none inside.
         """
-        return self._allows(self._whole(np.asarray(index), matrix))
+        index, passes = np.asarray(index), np.zeros(len(index), bool)
+        for passed, _ in self._attempts(index, matrix, lenient=False):
+            passes[passed] = True
+        stuck = np.flatnonzero(((np.bincount(index) >= _MANY) & (np.bincount(index, passes) == 0))[index])
+        if self._has_ranges and len(stuck):
+            for passed, _ in self._attempts(index[stuck], matrix[stuck], lenient=True):
+                passes[stuck[passed]] = True
+        return passes
+
+    def _best(self, matrix: Array) -> Rows:
+        """One candidate for each row, solved in the first way that makes it consistent."""
+        pending = np.arange(len(self))
+        whole = side_by_side(self._whole(pending, matrix, finest=True, lenient=False).blocks, len(self))
+        for lenient in (False, True) if self._has_ranges else ():
+            attempts = list(self._attempts(pending, matrix[pending], lenient=lenient))
+            for passed, rows in attempts:
+                whole[pending[passed]] = side_by_side(rows.blocks, len(rows))
+            pending = np.delete(pending, np.concatenate([passed for passed, _ in attempts]))
+        return Rows.of(self._encoder.columns, whole)
 
     def fill(self, matrix: Array, *, seed: int) -> Any:
         """The user's table, with its empty cells and absent columns taken from one candidate for each row."""
-        rows = self._whole(np.arange(len(self)), matrix)
+        rows = self._best(matrix)
         drawn = self._encoder.decode(side_by_side(rows.blocks, len(rows)), seed=seed).set_axis(self._frame.index)
         columns = dict(self._frame.items())
         for index, (label, column) in enumerate(zip(self._labels, self._encoder.columns, strict=True)):

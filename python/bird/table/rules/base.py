@@ -65,8 +65,9 @@ class Derivation(Rule):
         """The rows in which the sources alone settle the target."""
         return np.full(len(rows), not self.keeps)
 
-    def solve(self, rows: Rows, fixed: Array, *, alone: bool) -> None:
+    def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
         """Where the target is fixed, write a source that is not, so that the rule holds, and mark it in `fixed`.
 
-        With `alone`, do so only if the other sources are fixed, which makes the answer certain.
+        With `alone`, do so only if the other sources are fixed, which makes the answer certain. Otherwise, `finest`
+        tells whether to write the source with the finest steps or that with the coarsest.
         """

@@ -36,7 +36,10 @@ class Span:
             return 1
         return (self.high - self.low) / self.step + 1 if self.step else math.inf
 
-    def excludes(self, positions: Array) -> Array:
+    def excludes(self, positions: Array, lenient: bool) -> Array:
+        """If `lenient`, only the sign has to be right."""
+        if lenient:
+            return (positions < 0) & (self.low >= 0) | (positions > 0) & (self.high <= 0)
         return (positions < self.low) | (positions > self.high)
 
     def hull(self, allowed: Allowed) -> tuple[float, float]:
@@ -84,20 +87,21 @@ class Formula(Derivation):
 
     def plausible(self, rows: Rows) -> Array:
         target = rows[self.target]
-        wrong = self.spans[0].excludes(target) & rows.drawn([self.target])
+        wrong = self.spans[0].excludes(target, rows.lenient) & rows.drawn([self.target])
         if not self.partial and not self.keeps and np.isnan(target).any():
             wrong |= np.isnan(target) & ~np.isnan(sum(rows[source] for source in self.sources))
         if rows.given is not None:
             for source, span in zip(self.sources, self.spans[1:], strict=True):
-                wrong |= span.excludes(rows[source]) & rows.drawn([source]) & ~rows.drawn([self.target])
+                wrong |= span.excludes(rows[source], rows.lenient) & rows.drawn([source]) & ~rows.drawn([self.target])
         return ~wrong
 
-    def solve(self, rows: Rows, fixed: Array, *, alone: bool) -> None:
+    def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
         pending = fixed[:, self.target].copy()
         if alone:
             pending &= np.count_nonzero(~fixed[:, self.sources], axis=1) == 1
-        # The source with the finest steps is the likeliest to have a value that fits.
-        for source, _ in sorted(zip(self.sources, self.spans[1:], strict=True), key=lambda pair: -pair[1].n_points):
+        for _, source in sorted(
+            zip((span.n_points for span in self.spans[1:]), self.sources, strict=True), reverse=finest
+        ):
             if self.expression.can_solve(source) and (chosen := pending & ~fixed[:, source]).any():
                 solution = self.expression.solve(source, rows[self.target], rows)
                 chosen &= ~np.isnan(solution)

@@ -73,7 +73,7 @@ class Lookup(Derivation):
             passes |= np.isnan(rows[source]) | (rows[source] == stand_in_code(rows.columns[source]))
         return passes
 
-    def solve(self, rows: Rows, fixed: Array, *, alone: bool) -> None:
+    def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
         if not self.keeps:
             found = Combinations([np.array(self.values)]).find([rows[self.target]])
             chosen = fixed[:, self.target] & ~fixed[:, self.sources[0]] & (found >= 0)

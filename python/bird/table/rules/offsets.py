@@ -59,9 +59,11 @@ class Offset(Derivation):
         return np.ones(len(rows), bool)
 
     def plausible(self, rows: Rows) -> Array:
-        return ~(self.own.excludes(rows[self.target]) & rows.drawn(self.sources) & rows.drawn([self.target]))
+        return ~(
+            self.own.excludes(rows[self.target], rows.lenient) & rows.drawn(self.sources) & rows.drawn([self.target])
+        )
 
-    def solve(self, rows: Rows, fixed: Array, *, alone: bool) -> None:
+    def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
         if alone:
             return
         source, surplus = self.sources[0], self.measure(rows)[:, 0] - rows.offsets[self.target][:, 0]

@@ -36,13 +36,14 @@ class Rows:
     """Each column's block of fields. The blocks may be views, so they are replaced and never written to.
 
     `offsets` holds, for a column that is modelled as its distance from another, its modelled block. `given` marks the
-    cells that the user supplied, when rows are being completed.
+    cells that the user supplied, when rows are being completed, and `lenient` then waives the ranges of columns.
     """
 
     def __init__(self, columns: Sequence[Column], blocks: list[Array]) -> None:
         self.columns, self.blocks = columns, blocks
         self.offsets: dict[int, Array] = {}
         self.given: Array | None = None
+        self.lenient = False
         self._positions: dict[int, Array] = {}
         self._coded: dict[int, tuple[Array, Array]] = {}
 
