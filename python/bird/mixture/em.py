@@ -19,6 +19,7 @@ from bird.space import Space
 
 # A cluster with fewer rows than this could only memorise them.
 LEAST_ROWS = 10
+LEAST_MEMBERSHIP = 0.01
 
 
 @dataclass
@@ -54,11 +55,9 @@ class Clusters:
             unseen = rows.validation or Rows.of(rows.values[:0])
             shares = self.memberships(np.vstack([some.values, unseen.values]), budget)
             self.weights = some.weights @ shares[: len(some)] / some.weights.sum()
-            drawn = _draw_members(shares, rng)
-            regions = [
-                some.where(drawn[: len(some)] == k, unseen.where(drawn[len(some) :] == k))
-                for k in range(len(self.arms))
-            ]
+            if self.recipe.members == "drawn":
+                shares = np.eye(len(self.arms))[_draw_members(shares, rng)]
+            regions = [_weighted(some, own[: len(some)], _weighted(unseen, own[len(some) :])) for own in shares.T]
         self.history.append(self.weights)
         ready = [k for k, region in enumerate(regions) if len(region) >= LEAST_ROWS]
         jobs = [partial(_train, self.arms[k], regions[k]) for k in ready]
@@ -73,6 +72,11 @@ class Clusters:
 def _draw_members(shares: Array, rng: np.random.Generator) -> Array:
     """A cluster for each row, so that each generator's minibatches hold rows in proportion to their memberships."""
     return (np.cumsum(shares, axis=1)[:, :-1] <= rng.random((len(shares), 1))).sum(axis=1)
+
+
+def _weighted(rows: Rows, shares: Array, validation: Rows | None = None) -> Rows:
+    """A row's weight scales its part in each step, which is how a membership can act as a step size."""
+    return Rows(rows.values, rows.weights * shares).where(shares >= LEAST_MEMBERSHIP, validation)
 
 
 def _train(arm: Arm, rows: Rows, budget: Budget) -> Arm:

@@ -146,7 +146,8 @@ class Fit:
         if rule in ("random", "shared"):
             entrants = [entrants[stream(seed if rule == "random" else self.seed, "entrant").integers(len(entrants))]]
         arms = [Arm(generator, region, self.space, derive(self.seed, k)) for k, generator in entrants]
-        rows = rows.at_most(max(round(self.recipe.race_rows * len(rows)), 2 * LEAST_ROWS), stream(seed, "rows"))
+        if region != WHOLE:
+            rows = rows.at_most(max(round(self.recipe.race_rows * len(rows)), 2 * LEAST_ROWS), stream(seed, "rows"))
         return Race(arms, rows, self._reward(rows, n_judged, seed), rule, max(self.recipe.n_pulls, 2 * len(arms)))
 
     def _reward(self, rows: Rows, n_judged: int, seed: int) -> Reward:

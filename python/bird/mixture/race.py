@@ -8,7 +8,7 @@ from bird.budget import Budget
 from bird.generators import Rows
 from bird.mixture.arm import Arm
 from bird.mixture.bandit import RULES
-from bird.mixture.reward import Reward
+from bird.mixture.reward import Reward, TrainingReward
 
 LOST = float("-inf")
 
@@ -35,9 +35,12 @@ class Race:
             # What a converged arm leaves of its slices goes to the others.
             seconds = budget.left / max(self.n_pulls - n_done, 1)
             n_done += 1
-            if arm.is_converged or (seconds <= 0 and any(other.rewards for other in self.arms if not other.failure)):
-                return arm.rewards[-1] if arm.rewards else LOST
-            arm.train(self.rows, budget.part(seconds))
+            is_over = seconds <= 0 and any(other.rewards for other in self.arms if not other.failure)
+            # The paper's reward is a fresh draw each time, so one lucky draw must not stand for all later pulls.
+            if is_over or (arm.is_converged and not isinstance(self.reward, TrainingReward)):
+                return arm.rewards[-1] if arm.rewards and not arm.failure else LOST
+            if not arm.is_converged:
+                arm.train(self.rows, budget.part(seconds))
             return self.score(arm, budget)
 
         self.arms = [self.arms[index] for index in RULES[self.rule](pull, len(self.arms), self.n_pulls)]

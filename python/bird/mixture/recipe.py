@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from bird.generators import Generator
+from bird.generators.arf import AdversarialForest
+
 
 @dataclass(frozen=True)
 class Recipe:
     """The defaults are those of `preset="default"`. Change one with `dataclasses.replace`, and pass it as `preset`."""
 
-    generators: tuple[str, ...] = ("chain", "gmm", "arf")
+    generators: tuple[str | Generator, ...] = ("chain", "gmm", "arf")
 
     embedding: Literal["pca", "umap", "tsne"] = "pca"
     max_clusters: int = 5
@@ -25,13 +28,16 @@ class Recipe:
     n_pulls: int = 8
     race_share: float = 0.35
     race_rows: float = 1.0
-    """The shares of the budget and of the rows that step 1 gets."""
+    """The shares of the budget and of each cluster's rows that step 1 gets."""
 
     validate: bool = True
     """Whether rewards, stopping and weights rest on validation rows, and not on the training rows as in the paper."""
 
     similarity: Literal["calibrated", "kernel", "fixed"] = "calibrated"
     """What memberships rest on. "fixed" keeps the first clusters."""
+
+    members: Literal["drawn", "weighted"] = "drawn"
+    """Whether a generator trains on rows drawn by membership, or on all rows with their memberships as weights."""
 
     n_rounds: int = 4
     round_rows: int = 20_000
@@ -45,7 +51,8 @@ class Recipe:
 
 
 PAPER = Recipe(
-    generators=("arf", "ctgan", "tvae", "rtvae", "nflow", "ddpm"),
+    # The paper's forest has the settings of arfpy.
+    generators=(AdversarialForest(n_trees=30, min_leaf=5), "ctgan", "tvae", "rtvae", "nflow", "ddpm"),
     embedding="umap",
     max_clusters=10,
     whole_table=False,
@@ -64,9 +71,7 @@ PRESETS = {
     "default": Recipe(),
     "paper": PAPER,
     "naive-mixture": replace(PAPER, bandit="shared", similarity="fixed", weights="em"),
-    "banijamali": replace(PAPER, bandit="shared", similarity="kernel", weights="em"),
-    "random-mixture": replace(PAPER, bandit="random", weights="em"),
-    "mix-ucb": replace(
-        PAPER, max_clusters=1, whole_table=True, bandit="equal", race_share=0.95, race_rows=1.0, weights="mix-ucb"
-    ),
+    "banijamali": replace(PAPER, bandit="shared", similarity="kernel", members="weighted", weights="em"),
+    "random-mixture": replace(PAPER, bandit="random"),
+    "mix-ucb": replace(PAPER, max_clusters=1, bandit="equal", race_share=1.0, weights="mix-ucb"),
 }
