@@ -17,6 +17,7 @@ from bird.mixture.arm import Arm
 from bird.mixture.clustering import cluster
 from bird.mixture.em import LEAST_ROWS, Clusters
 from bird.mixture.executor import Executor
+from bird.mixture.islands import find_islands
 from bird.mixture.mixture import Component, Mixture
 from bird.mixture.race import Race
 from bird.mixture.recipe import Recipe
@@ -80,6 +81,11 @@ class Fit:
         if trees is not None:
             with self._stage("criticising"):
                 mixture.critic = critic.balance(self.space, self.rows, mixture, *trees, self.budget, self.seed)
+        if self._has_islands and not (self.budget.wall and self.budget.left <= 0):
+            with self._stage("weighing"):
+                mixture.islands = find_islands(
+                    self.space, self.rows, self.people, mixture.propose, self.budget, self.seed
+                )
         self._record(mixture, clusters)
         return mixture
 
@@ -101,6 +107,7 @@ class Fit:
         self._training = self._region(np.ones(n, bool))
         is_alone = len(self.generators) == 1 and self.n_clusters == 1
         self._has_critic = self.recipe.critic and not is_alone and self._training.validation is not None
+        self._has_islands = self.recipe.islands and not is_alone
         self._will_refit = self._training.validation is not None and n <= MAX_REFIT_ROWS
         self._reserve = self.budget.left * (0.04 + CRITIC_SHARE * self._has_critic + REFIT_SHARE * self._will_refit)
 

@@ -12,6 +12,7 @@ from bird.generators import Conditional, Generator, Rows
 from bird.generators.stand_in import stand_in
 from bird.mixture.arm import checked_sample
 from bird.mixture.critic import Critic
+from bird.mixture.islands import Islands
 from bird.seeds import derive, stream
 from bird.space import Space
 
@@ -45,6 +46,7 @@ class Mixture:
     space: Space
     components: list[Component]
     critic: Critic | None = None
+    islands: Islands | None = None
 
     @property
     def weights(self) -> Array:
@@ -53,7 +55,7 @@ class Mixture:
 
     @property
     def acceptance(self) -> float:
-        return self.critic.acceptance if self.critic else 1.0
+        return (self.critic.acceptance if self.critic else 1.0) * (self.islands.acceptance if self.islands else 1.0)
 
     def sample(self, n: int, seed: int) -> Array:
         """`n` rows from the generators, before the critic."""
@@ -66,11 +68,14 @@ class Mixture:
         return rows
 
     def propose(self, n: int, seed: int) -> Array:
-        """Those of `n` rows that the critic keeps."""
+        """Those of `n` rows that the critic and the islands keep."""
         rows = self.sample(n, seed)
-        if self.critic is None:
-            return rows
-        return rows[stream(seed, "critic").random(n) < self.critic.chances(self.space.bins(rows))]
+        if self.critic:
+            rows = rows[stream(seed, "critic").random(n) < self.critic.chances(self.space.bins(rows))]
+        if self.islands:
+            rows, chances = self.islands.land(self.space, rows)
+            rows = rows[stream(seed, "islands").random(len(rows)) < chances]
+        return rows
 
     def sample_given(self, evidence: Evidence, chosen: Array, seed: int, effort: int = 1) -> tuple[Array, Array]:
         """A row from the chosen component for each row of evidence, and its log weight.
@@ -85,6 +90,9 @@ class Mixture:
             log_weights[mine] += log_probabilities
         if self.critic:
             log_weights += np.log(self.critic.chances(self.space.bins(rows)) + 1e-30)
+        if self.islands:
+            rows, chances = self.islands.land(self.space, rows, evidence)
+            log_weights += np.log(chances)
         return rows, log_weights
 
     def row_seconds(self) -> float:
@@ -95,6 +103,7 @@ class Mixture:
             "space": self.space.axes,
             "components": [component.state() for component in self.components],
             "critic": self.critic and asdict(self.critic),
+            "islands": self.islands and asdict(self.islands),
         }
 
     @classmethod
@@ -110,7 +119,10 @@ class Mixture:
         critic = Critic(**state["critic"]) if state["critic"] else None
         if critic and not (critic.offsets.shape == (len(space), 256) and 0.01 < critic.acceptance <= 1):
             raise ValueError("the critic does not fit the columns")
-        return cls(space, components, critic)
+        islands = Islands(**state["islands"]) if state["islands"] else None
+        if islands and not islands.fits(space):
+            raise ValueError("the islands do not fit the columns")
+        return cls(space, components, critic, islands)
 
     @staticmethod
     def _choose(n: int, weights: Array, seed: int) -> Array:

@@ -45,6 +45,8 @@ class Recipe:
 
     weights: Literal["qp", "em", "mix-ucb"] = "qp"
     critic: bool = True
+    islands: bool = True
+    """Whether cells that stray between well-separated clusters are brought back."""
 
     seconds: float | None = None
     """The budget when no `max_time` is given. None lets it grow with the table."""
@@ -64,6 +66,7 @@ PAPER = Recipe(
     round_rows=2000,
     membership_samples=1000,
     critic=False,
+    islands=False,
     seconds=10.0,
 )
 

@@ -24,7 +24,9 @@ def summarise(n_rows: int, description: State, history: State, mixture: Mixture 
     races = [(race["region"], shares.get(race["region"], ""), _standings(race)) for race in history["races"]]
     mix = [(f"{c['weight']:.1%}", c["generator"], c["region"]) for c in history["components"]]
     if mixture and mixture.critic:
-        mix.append(("", "critic", f"keeps {mixture.acceptance:.0%} of the rows"))
+        mix.append(("", "critic", f"keeps {mixture.critic.acceptance:.0%} of the rows"))
+    if mixture and mixture.islands:
+        mix.append(("", "islands", f"{len(mixture.islands.low)} clusters are kept apart"))
     times = [(stage, f"{seconds:.2f} s") for stage, seconds in history["seconds"].items()]
     sections = {
         "Races, best first, with the last rewards": races,
