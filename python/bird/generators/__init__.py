@@ -21,19 +21,26 @@ BUILT_IN = {
     "ddpm": "neural.ddpm:TabDdpm",
     "flow-matching": "neural.flow_matching:FlowMatching",
 }
+OUTSIDE_STARTUP_SECONDS = {"arfpy": 1.5, "synthcity": 10.0}
 
 
 def create(name: str) -> Generator:
     """A new generator with its default settings."""
+    if name == "arfpy" or name.startswith("synthcity:"):
+        from bird.generators.outside import Arfpy, Synthcity
+
+        return Arfpy() if name == "arfpy" else Synthcity(name.removeprefix("synthcity:"))
     if name not in BUILT_IN:
-        raise ValueError(f"unknown generator {name!r}; choose from {', '.join(BUILT_IN)}")
+        raise ValueError(f"unknown generator {name!r}; choose from {', '.join(BUILT_IN)}, arfpy or synthcity:PLUGIN")
     module, kind = BUILT_IN[name].split(":")
     return getattr(import_module(f"bird.generators.{module}"), kind)()
 
 
 def startup_seconds(name: str) -> float:
     """The `startup_seconds` of `create(name)`, without the imports that it stands for."""
-    return STARTUP_SECONDS if BUILT_IN.get(name, "").startswith("neural.") else 0.0
+    if BUILT_IN.get(name, "").startswith("neural."):
+        return STARTUP_SECONDS
+    return OUTSIDE_STARTUP_SECONDS.get(name.partition(":")[0], 0.0)
 
 
 def is_built_in(generator: Generator) -> bool:

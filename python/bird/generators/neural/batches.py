@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -41,7 +42,7 @@ class Batches:
     def __len__(self) -> int:
         return len(self.shares)
 
-    @property
+    @cached_property
     def effective_size(self) -> float:
         """How many rows of equal weight would tell as much."""
         return 1 / float(self.shares @ self.shares)

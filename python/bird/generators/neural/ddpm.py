@@ -29,7 +29,7 @@ class TabDdpm(NeuralGenerator):
     name = "ddpm"
     learning_rate = 4e-3
     patience = 300
-    step_overhead = 7e-4
+    step_overhead = 5e-4
 
     def build(self) -> None:
         sizes = [self.heads.width + N_WAVES, *[self.width] * self.depth, self.heads.width]
@@ -63,6 +63,9 @@ class TabDdpm(NeuralGenerator):
 
     def passes(self) -> float:
         return self.timesteps
+
+    def pass_seconds(self) -> float:
+        return super().pass_seconds() + 4e-10 * self.width * self.depth + 6e-9 * self.heads.n_slots
 
     def _predict(self, w: Weights, x: Tensor, noisy: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
         """The noise in the numbers, and the probabilities of the clean options."""

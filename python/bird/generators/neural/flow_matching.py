@@ -30,6 +30,8 @@ GAUSSIAN_ROWS = 8192
 WEIGHT_DECAY = 0.05
 WARM_UP_STEPS = 20
 STEADY_STEPS = 1000
+# Fewer rows than this would be memorised within a few dozen steps at the full rate.
+FULL_PACE_ROWS = 2000
 
 
 @dataclass(eq=False)
@@ -79,7 +81,8 @@ class FlowMatching(NeuralGenerator):
         return Soap(self.blueprint, WEIGHT_DECAY)
 
     def rate(self) -> float:
-        return self.learning_rate * min((self.steps + 1) / WARM_UP_STEPS, 1) / math.sqrt(1 + self.steps / STEADY_STEPS)
+        pace = min(max(self.rows.effective_size / FULL_PACE_ROWS, 0.2), 1)
+        return pace * self.learning_rate * min((self.steps + 1) / WARM_UP_STEPS, 1) / math.sqrt(1 + self.steps / STEADY_STEPS)
 
     def loss(self, w: Weights, batch: Batch, rng: Random, *, training: bool) -> Tensor:
         """Each row meets some noise and its opposite, which cancels most of the gradient's variance near time 0."""

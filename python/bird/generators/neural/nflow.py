@@ -61,7 +61,7 @@ class SplineFlow(NeuralGenerator):
     learning_rate = 4e-3
     batch_size = 256
     patience = 100
-    step_overhead = 3e-3
+    step_overhead = 2e-3
 
     def build(self) -> None:
         self.layers = [Coupling(self.blueprint, self.heads.n_numbers, self.width, i) for i in range(self.depth)]
@@ -80,4 +80,4 @@ class SplineFlow(NeuralGenerator):
         return torch.empty(n, 0, dtype=torch.int64), x
 
     def pass_seconds(self) -> float:
-        return super().pass_seconds() + 3e-8 * self.depth * self.heads.n_numbers
+        return super().pass_seconds() + 4e-8 * self.depth * self.heads.n_numbers

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-import zlib
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
+from uuid import UUID
 
 import numpy as np
 import torch
@@ -91,8 +91,8 @@ class NeuralGenerator(Network):
     def start(self, space: Space, seed: int) -> None:
         super().start(space, seed)
         self.steps = 0
-        self._source: Rows | None = None
-        self._fingerprint: int | None = None
+        self._key: UUID | None = None
+        self._has_rows = False
         self._best: Checkpoint | None = None
         self._checked = self._met = 0
         self._settled: tuple[int, bool] | None = None
@@ -118,10 +118,10 @@ class NeuralGenerator(Network):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the rows behind: the next slice brings them again."""
-        return vars(self) | {"_source": None, "rows": None, "_validation": None}
+        return vars(self) | {"_has_rows": False, "rows": None, "_validation": None}
 
     def _take(self, rows: Rows, budget: Budget) -> None:
-        if rows is self._source:
+        if self._has_rows and rows.key == self._key:
             return
         rng = stream(self.seed, "rows")
         self.rows = Batches(self.layout, rows.at_most(MOST_ROWS, rng))
@@ -129,15 +129,15 @@ class NeuralGenerator(Network):
         if rows.validation is not None and len(rows.validation):
             held = Batches(self.layout, rows.validation.at_most(4 * VALIDATION_ROWS, rng))
             self._validation = held.draw(min(VALIDATION_ROWS, 8 * len(held)), rng)
-        self._source, fingerprint = rows, _fingerprint(rows)
-        if fingerprint == self._fingerprint:
+        self._has_rows = True
+        if rows.key == self._key:
             return
-        if self._fingerprint is None:
+        if self._key is None:
             self._average = self.blueprint.initial(stream(self.seed, "weights"))
             self.live, self._optimiser = self._average.clone().requires_grad_(), self.optimiser()
         self.meet(self.rows, rng, budget)
         budget.spend(len(self.rows) * len(self.space) * SPLIT_SECONDS)
-        self._fingerprint, self._settled, former, self._best = fingerprint, None, self._best, None
+        self._key, self._settled, former, self._best = rows.key, None, self._best, None
         self._met = self.steps
         if former is not None and self._validation is not None:
             self._best = Checkpoint(former.weights, self._validate(former.weights, self._validation), former.steps)
@@ -213,11 +213,3 @@ class NeuralGenerator(Network):
             np.where(real.used.numpy(), real.numbers.numpy(), np.nan),
             self.rows.effective_size,
         )
-
-
-def _fingerprint(rows: Rows | None) -> int:
-    """Tells the same rows from changed ones after both they and the generator have been pickled."""
-    if rows is None:
-        return 0
-    weights, values = np.ascontiguousarray(rows.weights), np.ascontiguousarray(rows.values)
-    return zlib.crc32(values.data, zlib.crc32(weights.data, _fingerprint(rows.validation)))
