@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --quiet
 TORCH := torch==2.13.0
 CPP := $(shell find cpp -name '*.[ch]pp')
 
-.PHONY: install demo test lint format bench
+.PHONY: install demo test test-outside lint format bench
 
 install: $(VENV)/.built
 
@@ -18,6 +18,12 @@ test: install
 	$(BIN)/cmake --build build/tests
 	build/tests/bird_tests
 	$(BIN)/python -m pytest
+
+# Synthcity needs NumPy 1 and PyTorch 2.2, so it gets an environment of its own (about 7 GB).
+test-outside:
+	$(PYTHON) -m venv build/outside
+	build/outside/bin/python -m pip --quiet install '.[synthcity,arfpy]' pytest
+	build/outside/bin/python -m pytest tests/outside tests/generators
 
 lint: install
 	$(BIN)/ruff check

@@ -17,7 +17,22 @@ from bird.budget import Budget
 from bird.encoded import LARGEST, Evidence, Field
 from bird.generators import BUILT_IN, Conditional, Rows, create
 from bird.space.fitting import fit_space
-from generators.tables import AMOUNT, CONSTANT, COUNT, EMPTY, FIELDS, KIND, ROWS, SCORE, SPACE, TRAIN, UNSEEN, VALIDATION, X, Y
+from generators.tables import (
+    AMOUNT,
+    CONSTANT,
+    COUNT,
+    EMPTY,
+    FIELDS,
+    KIND,
+    ROWS,
+    SCORE,
+    SPACE,
+    TRAIN,
+    UNSEEN,
+    VALIDATION,
+    X,
+    Y,
+)
 
 # At their papers' sizes these take too long for a test, and a GAN is slow at any size.
 SMALLER = {name: {"width": 48, "latent": 6} for name in ("ctgan", "tvae", "rtvae")}

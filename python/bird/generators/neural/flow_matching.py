@@ -82,7 +82,12 @@ class FlowMatching(NeuralGenerator):
 
     def rate(self) -> float:
         pace = min(max(self.rows.effective_size / FULL_PACE_ROWS, 0.2), 1)
-        return pace * self.learning_rate * min((self.steps + 1) / WARM_UP_STEPS, 1) / math.sqrt(1 + self.steps / STEADY_STEPS)
+        return (
+            pace
+            * self.learning_rate
+            * min((self.steps + 1) / WARM_UP_STEPS, 1)
+            / math.sqrt(1 + self.steps / STEADY_STEPS)
+        )
 
     def loss(self, w: Weights, batch: Batch, rng: Random, *, training: bool) -> Tensor:
         """Each row meets some noise and its opposite, which cancels most of the gradient's variance near time 0."""

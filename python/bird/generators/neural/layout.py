@@ -44,8 +44,8 @@ class Column:
     def split(self, low: Array, high: Array, gaps: Array) -> tuple[Array, Array, Array]:
         """The option of each cell, and the ends of its interval within the rest, which are NaN outside it."""
         middle = (low + high) / 2
-        below = np.searchsorted(self.high[:-1] if not self.has_rest else self.high, middle)
-        in_mass = (middle >= np.append(self.low, 2)[below]) | (not self.has_rest)
+        below = np.searchsorted(self.high if self.has_rest else self.high[:-1], middle, "right")
+        in_mass = (middle > np.append(self.low, 2)[below]) | (not self.has_rest)
         ends = (np.stack([low, high]) - self._cut()[below]) / max(self.rest, TINY)
         ends = self.folded_gap + (1 - self.folded_gap) * ends
         ends[:, in_mass] = np.nan
@@ -112,8 +112,9 @@ class Layout:
 
 
 def _columns(space: Space, choices: bool) -> list[Column]:
+    empty = Column(np.zeros(1), np.ones(1), False, 0.0)  # any score gives a gap
     if not choices:
-        return [Column(np.empty(0), np.empty(0), False, float(share)) for share in space.gap_shares]
+        return [Column(np.empty(0), np.empty(0), False, share) if share < 1 else empty for share in space.gap_shares]
     points = np.full((MOST_LEVELS, len(space)), np.nan)
     for j in range(len(space)):
         largest = space.point_masses(j)[0][: MOST_LEVELS if space.n_levels[j] else MOST_VALUES]
@@ -124,5 +125,5 @@ def _columns(space: Space, choices: bool) -> list[Column]:
         shares = np.where(np.isnan(point), 0, high - low)
         kept = np.flatnonzero(shares > (0 if shares.sum() > 1 - TINY else HEAVY_SHARE))
         kept = kept[np.argsort(low[kept])]
-        columns.append(Column(low[kept], high[kept], bool(gap_share > 0), 0.0))
+        columns.append(Column(low[kept], high[kept], bool(gap_share > 0), 0.0) if gap_share < 1 else empty)
     return columns

@@ -1,0 +1,48 @@
+"""Each neural generator alone against Synthcity's version at its defaults, which needs the `synthcity` extra."""
+
+import warnings
+
+import pandas as pd
+import pytest
+
+import bird
+from bird.evaluation import metrics
+from bird.generators import create
+
+SHARED = ["ctgan", "tvae", "rtvae", "nflow", "ddpm"]
+
+
+def halves(path):
+    rows = pd.read_csv(path).sample(frac=1, random_state=0)
+    return rows.iloc[::2], rows.iloc[1::2]
+
+
+def ours(name, folder):
+    create(name)  # so that neither side's imports are timed
+    model = bird.Synthesizer(generators=[name], n_clusters=1, random_state=0)
+    return lambda real: model.fit(real).sample(len(real))
+
+
+def theirs(name, folder):
+    with warnings.catch_warnings():
+        plugin = pytest.importorskip("synthcity.plugins").Plugins(categories=["generic"]).get(name, workspace=folder)
+    return lambda real: plugin.fit(real).generate(len(real)).dataframe()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("route", [ours, theirs], ids=["bird", "synthcity"])
+@pytest.mark.parametrize("table", ["banknote", "metabric", "wilt"])
+@pytest.mark.parametrize("name", SHARED)
+def test_fit_and_sample(benchmark, data, tmp_path, name, table, route):
+    benchmark.group = f"{name}, {table}"
+    real, unseen = halves(data(table))
+    made = benchmark.pedantic(route(name, tmp_path), (real,), rounds=1)
+    assert made.shape == real.shape
+    benchmark.extra_info["detection"] = metrics.detection(unseen, made)
+
+
+@pytest.mark.parametrize("name", [*SHARED, "vae-bgm", "flow-matching"])
+def test_sampling(benchmark, data, name):
+    benchmark.group = "10,000 rows of magic"
+    model = bird.Synthesizer(generators=[name], n_clusters=1, random_state=0).fit(halves(data("magic"))[0])
+    assert len(benchmark(model.sample, 10_000)) == 10_000
