@@ -43,7 +43,7 @@ def mix_ucb_weights(real: Array, samples: list[Array], rng: np.random.Generator)
             sums[arm, other] += total
             sums[other, arm] += total - (other == arm)
 
-    for arm in np.repeat(np.arange(len(samples)), MIX_UCB_FIRST):
+    for arm in list(range(len(samples))) * MIX_UCB_FIRST:
         draw(arm)
     for _ in range(min(MIX_UCB_ROUNDS, min(map(len, samples)) - MIX_UCB_FIRST)):
         bonus = 0.6 * np.sqrt(np.log(counts.sum()) / counts) + 0.4 / counts
