@@ -29,6 +29,7 @@ PYBIND11_MODULE(_core, module) {
 
   module.def("instruction_set", &bird::instruction_set_name);
   module.def("thread_count", &bird::thread_count);
+  module.def("set_thread_count", &bird::set_thread_count);
   bind_kernels(module);
   bind_space(module);
   bind_trees(module);

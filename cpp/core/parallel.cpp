@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <thread>
 
 namespace bird {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
+constexpr auto kSpinTime = std::chrono::microseconds(250);
 
 std::atomic<bool (*)()> interrupt_check{nullptr};
 
@@ -19,12 +21,31 @@ std::atomic<bool (*)()> interrupt_check{nullptr};
 [[maybe_unused]] const int kForkHandler =
     pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
+// Set while a thread works on a loop of several threads: whether that loop has failed.
+thread_local const std::atomic<bool>* loop_failed = nullptr;
+thread_local bool is_helper = false;
+
+// Loops inside a task come here too, so a long task that holds loops stops between their tasks.
 void poll_for_interrupt() {
+  if (loop_failed && *loop_failed) throw Cancelled();
+  if (is_helper) return;
   thread_local Clock::time_point last_poll = Clock::now();
   const auto check = interrupt_check.load();
   if (!check || Clock::now() - last_poll < kPollInterval) return;
   last_poll = Clock::now();
   if (check()) throw Cancelled();
+}
+
+// Only the calling thread sees signals, so it must not sleep in OpenMP's barrier through a helper's long
+// task.
+void poll_until_done(const std::atomic<int>& n_busy) {
+  for (const auto start = Clock::now(); n_busy > 0; poll_for_interrupt()) {
+    if (Clock::now() - start < kSpinTime) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(kSpinTime / 5);
+    }
+  }
 }
 
 }  // namespace
@@ -33,27 +54,36 @@ void set_interrupt_check(bool (*interrupted)()) { interrupt_check = interrupted;
 
 int thread_count() { return omp_in_parallel() ? 1 : omp_get_max_threads(); }
 
+void set_thread_count(int n_threads) { omp_set_num_threads(n_threads); }
+
 void parallel_for(std::size_t n_tasks, const std::function<void(std::size_t)>& task) {
-  const bool outermost = !omp_in_parallel();
   const int n_threads = static_cast<int>(std::min<std::size_t>(thread_count(), n_tasks));
   if (n_threads <= 1) {
     for (std::size_t index = 0; index < n_tasks; ++index) {
-      if (outermost) poll_for_interrupt();
+      poll_for_interrupt();
       task(index);
     }
     return;
   }
   std::atomic<std::size_t> next{0};
   std::atomic<bool> failed{false};
+  std::atomic<int> n_busy{0};
   std::exception_ptr error;
 #pragma omp parallel num_threads(n_threads)
-  try {
-    for (std::size_t index = next++; index < n_tasks && !failed; index = next++) {
-      if (omp_get_thread_num() == 0) poll_for_interrupt();
-      task(index);
+  {
+    loop_failed = &failed, is_helper = omp_get_thread_num() != 0;
+    n_busy += is_helper;
+    try {
+      for (std::size_t index = next++; index < n_tasks; index = next++) {
+        poll_for_interrupt();
+        task(index);
+      }
+      if (!is_helper) poll_until_done(n_busy);
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
     }
-  } catch (...) {
-    if (!failed.exchange(true)) error = std::current_exception();
+    n_busy -= is_helper;
+    loop_failed = nullptr, is_helper = false;
   }
   if (error) std::rethrow_exception(error);
 }

@@ -11,11 +11,12 @@ struct Cancelled : std::exception {
   const char* what() const noexcept override { return "cancelled"; }
 };
 
-// Installs the function that the calling thread of a loop polls between tasks.
+// Installs the function that the calling thread of a loop polls between tasks, also those of inner loops.
 void set_interrupt_check(bool (*interrupted)());
 
 // The number of threads that a loop started now, from this thread, would use.
 int thread_count();
+void set_thread_count(int n_threads);
 
 // Runs task(0) ... task(n_tasks - 1), in any order and on any thread, and rethrows the first exception.
 // Results must depend on the task's index alone. A loop inside a task runs on that task's thread.

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from numbers import Integral
 from typing import TypeVar
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bird import _core
 
 Item = TypeVar("Item")
+
+_FIRST_PROCESS = os.getpid()
+_BLAS_OWNER = threading.RLock()
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -21,29 +29,46 @@ def thread_count(n_jobs: int | None = None) -> int:
     """
     if n_jobs is None:
         return min(_core.thread_count(), cpu_count())
-    if not isinstance(n_jobs, int) or n_jobs == 0:
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs is {n_jobs!r}; give a number of threads, or -1 for all cores")
-    return n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1)
+    return int(n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1))
 
 
 @contextmanager
-def limited(n_jobs: int | None, *, always: bool = True) -> Iterator[None]:
-    """Bound the threads of every OpenMP library for a while.
+def limited(n_jobs: int | None) -> Iterator[None]:
+    """Bound the threads of the OpenMP libraries that are loaded, for the calling thread and for a while.
 
-    BLAS gets one thread: its products here are small, and its idle threads would spin beside ours. That setting is
-    process-wide, so calls that may overlap pass `always=False`, and change nothing unless there is a bound to keep.
+    BLAS gets one thread: its products here are small, and its idle threads would spin beside ours.
     """
-    n_threads = thread_count(n_jobs)
-    is_needed = always or n_jobs is not None or n_threads < _core.thread_count()
-    with threadpool_limits({"openmp": n_threads, "blas": 1}) if is_needed else nullcontext():
+    n_threads, pools = thread_count(n_jobs), _pools(len(sys.modules))
+    # In a forked child, only our own OpenMP runtime has been readied. Others would wait for their parent's threads.
+    of_others = n_threads if os.getpid() == _FIRST_PROCESS else 1
+    with _serial_blas(pools), pools.select(user_api="openmp").limit(limits=of_others):
+        _core.set_thread_count(n_threads)
         yield
 
 
 def each_limited(items: Iterator[Item], n_jobs: int | None) -> Iterator[Item]:
     """The items, each made under the bound, which is lifted while the caller holds one."""
     while True:
-        with limited(n_jobs, always=False):
+        with limited(n_jobs):
             item = next(items, None)
         if item is None:
             return
         yield item
+
+
+@lru_cache(maxsize=1)
+def _pools(n_modules: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, so look again only after an import."""
+    return ThreadpoolController()
+
+
+@contextmanager
+def _serial_blas(pools: ThreadpoolController) -> Iterator[None]:
+    """BLAS has one setting for the whole process, so of calls that overlap, only the first changes it."""
+    with ExitStack() as stack:
+        if _BLAS_OWNER.acquire(blocking=False):
+            stack.callback(_BLAS_OWNER.release)
+            stack.enter_context(pools.select(user_api="blas").limit(limits=1))
+        yield

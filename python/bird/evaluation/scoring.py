@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+from bird import threads
 from bird.evaluation import fidelity, privacy, usefulness
 from bird.evaluation.metrics.aligned import column_of
 from bird.evaluation.report import Report
@@ -12,6 +13,7 @@ from bird.evaluation.study import Study
 from bird.evaluation.tables import Tables, prepare
 
 
+@threads.limited(None)
 def evaluate(
     real: Any,
     synthetic: Any,

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bird import seeds
+from bird import seeds, threads
 from bird.encoded import Array
 from bird.evaluation.metrics.aligned import as_matrix, is_category
 
@@ -23,4 +23,5 @@ def predict(train: pd.DataFrame, outcomes: Array, test: pd.DataFrame, seed: int,
     settings["min_data_in_leaf"] = max(2, min(20, len(train) // 10))
     categories = [i for i, (_, column) in enumerate(train.items()) if is_category(column)]
     rows = lightgbm.Dataset(as_matrix(train), outcomes, categorical_feature=categories)
-    return lightgbm.train(settings, rows, N_TREES).predict(as_matrix(test))  # type: ignore[return-value]
+    with threads.limited(None):  # LightGBM may have loaded an OpenMP runtime of its own just now
+        return lightgbm.train(settings, rows, N_TREES).predict(as_matrix(test))  # type: ignore[return-value]

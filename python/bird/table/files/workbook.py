@@ -74,20 +74,27 @@ def _as_column(cells: Sequence[Any]) -> pa.Array:
 
 def write_sheet(tables: Iterable[pa.Table], file: BinaryIO) -> None:
     """Write one sheet, row by row. Text stays text, and so does any value that a cell cannot hold exactly."""
+    from io import BytesIO
     from tempfile import TemporaryDirectory
 
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    try:
-        with TemporaryDirectory() as folder, Workbook(file, {"constant_memory": True, "tmpdir": folder}) as book:
-            _fill(book, tables)
-    except FileCreateError as error:
-        raise error.args[0] from None
+    packed = BytesIO()  # After a failed write, XlsxWriter's archive would try to finish the file later.
+    with TemporaryDirectory() as folder:
+        book = Workbook(packed, {"constant_memory": True, "tmpdir": folder})
+        sheet = book.add_worksheet()
+        try:
+            _fill(book, sheet, tables)
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            sheet.row_data_fh.close()
+    file.write(packed.getbuffer())
 
 
-def _fill(book: Any, tables: Iterable[pa.Table]) -> None:
-    sheet = book.add_worksheet()
+def _fill(book: Any, sheet: Any, tables: Iterable[pa.Table]) -> None:
     patterns = {
         datetime.datetime: "yyyy-mm-dd hh:mm:ss",
         datetime.date: "yyyy-mm-dd",
