@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from bird.synthesizer import Synthesizer, load
     from bird.table.files import read_table, write_table
 
+__version__ = "0.1.0"
 __all__ = ["Synthesizer", "evaluate", "kernels", "load", "read_table", "rules", "write_table"]
 
 # Each is imported when first used, so that the command starts at once.
@@ -22,8 +23,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("importlib.metadata").version("bird-synth")
     if name in _HOMES:
         return getattr(import_module(f"bird.{_HOMES[name]}"), name)
     if name in __all__:

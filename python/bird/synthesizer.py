@@ -16,7 +16,9 @@ from sklearn.utils.validation import check_is_fitted
 from bird import threads
 from bird.atomic import PathLike
 from bird.encoded import State
+from bird.mixture.executor import Executor
 from bird.mixture.recipe import Recipe
+from bird.model.drawing import Drawing
 from bird.model.model import Model
 from bird.model.training import Settings, fit_model
 from bird.progress import progress_bar
@@ -72,17 +74,16 @@ class Synthesizer(BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, table: Any, y: object = None, *, labels: Any = None) -> Self:
-        """Learn a pandas, Polars or Arrow table, a 2-D array, or the file at a path.
+    def fit(self, table: Any, y: object = None, *, labels: Any = None, client: Any = None) -> Self:
+        """Learn a pandas, Polars, Arrow or Dask table, a 2-D array, or the file or Parquet folder at a path.
 
-        `labels`, one for each row, replace the first clusters. `y` is ignored. If the fit fails or is interrupted,
-        an earlier one stays as it was.
+        `labels`, one for each row, replace the first clusters. With a `dask.distributed` `client`, generators train on
+        its workers. `y` is ignored. If the fit fails or is interrupted, an earlier one stays as it was.
         """
-        settings = Settings(
-            self.generators, self.n_clusters, self.max_time, self.preset, self.columns, self.rules, self.min_count
-        )
+        shaping = (self.generators, self.n_clusters, self.max_time, self.preset, self.columns, self.rules)
+        settings = Settings(*shaping, self.min_count, self.n_jobs, _executor(client))
         seed = seed_of(self.random_state)
-        with threads.limited(self.n_jobs), progress_bar(self.verbose) as report:
+        with progress_bar(self.verbose) as report:
             model = fit_model(table, settings, seed, labels, report)
         return self._hold(model, seed)
 
@@ -93,13 +94,21 @@ class Synthesizer(BaseEstimator):
         where: Any = None,
         shares: Mapping[Any, Mapping[Any, float]] | None = None,
         random_state: Any = None,
+        client: Any = None,
     ) -> Any:
         """`n` new rows (by default as many as were fitted), as the kind of table that was fitted.
 
         `where` maps columns to a value, a list of values, a range `(low, high)` or None for a gap. `shares` gives
-        the shares of one column's classes, as in `{"fraud": {0: 0.5, 1: 0.5}}`.
+        the shares of one column's classes, as in `{"fraud": {0: 0.5, 1: 0.5}}`. With a `dask.distributed` `client`,
+        the same rows come as a lazy Dask frame.
         """
-        pages = list(self._pages(n, where, shares, random_state))
+        drawing = self._drawing(n, where, shares, random_state)
+        if client is not None:
+            from bird.distributed import Cluster
+
+            return Cluster(client).frame(self.model_, drawing)
+        with threads.limited(self.n_jobs):
+            pages = list(self.model_.pages(drawing))
         return self.model_.schema.deliver(pd.concat(pages, ignore_index=True) if len(pages) > 1 else pages[0])
 
     def sample_batches(
@@ -110,12 +119,14 @@ class Synthesizer(BaseEstimator):
         where: Any = None,
         shares: Mapping[Any, Mapping[Any, float]] | None = None,
         random_state: Any = None,
+        client: Any = None,
     ) -> Iterator[Any]:
-        """The rows of `sample`, in tables of `batch_size` rows and in constant memory."""
+        """The rows of `sample`, in tables of `batch_size` rows and in constant memory. A `client` draws them."""
         if not isinstance(batch_size, Integral) or batch_size < 1:
             raise ValueError(f"batch_size is {batch_size!r}; give a whole number, 1 or more")
-        batches = _rebatched(self._pages(n, where, shares, random_state), batch_size)
-        return map(self.model_.schema.deliver, batches)
+        drawing = self._drawing(n, where, shares, random_state)
+        pages = threads.each_limited(self.model_.pages(drawing, _executor(client)), self.n_jobs)
+        return map(self.model_.schema.deliver, _rebatched(pages, batch_size))
 
     def complete(self, rows: Any, *, most_likely: bool = False, random_state: Any = None) -> Any:
         """The rows with their empty cells and absent columns filled. Known cells and row order stay.
@@ -124,7 +135,7 @@ class Synthesizer(BaseEstimator):
         category's most probable label and each number's median instead.
         """
         check_is_fitted(self)
-        with threads.limited(self.n_jobs, always=False):
+        with threads.limited(self.n_jobs):
             return self.model_.complete(rows, most_likely, self._seed(random_state))
 
     def summary(self) -> str:
@@ -158,11 +169,10 @@ class Synthesizer(BaseEstimator):
             self._n_calls += 1
             return derive(self._first_seed, "call", self._n_calls)
 
-    def _pages(self, n: int | None, where: Any, shares: Any, random_state: Any) -> Iterator[pd.DataFrame]:
+    def _drawing(self, n: int | None, where: Any, shares: Any, random_state: Any) -> Drawing:
         check_is_fitted(self)
-        with threads.limited(self.n_jobs, always=False):
-            pages = self.model_.pages(self.model_.n_rows if n is None else n, where, shares, self._seed(random_state))
-        return threads.each_limited(pages, self.n_jobs)
+        with threads.limited(self.n_jobs):
+            return self.model_.drawing(n, where, shares, self._seed(random_state))
 
 
 def load(path: PathLike, *, generators: Sequence[Any] = (), rules: Any = None) -> Synthesizer:
@@ -170,7 +180,16 @@ def load(path: PathLike, *, generators: Sequence[Any] = (), rules: Any = None) -
 
     A file never names code to run: pass the classes of your own `generators`, and any Python predicates in `rules`.
     """
-    return Synthesizer()._hold(Model.load(path, generators, rules), seed_of(None))
+    model = Model.load(path, generators, rules)
+    return Synthesizer(columns=model.columns or None, min_count=model.min_count)._hold(model, seed_of(None))
+
+
+def _executor(client: Any) -> Executor:
+    if client is None:
+        return Executor()
+    from bird.distributed import Cluster
+
+    return Cluster(client)
 
 
 def _rebatched(pages: Iterator[pd.DataFrame], size: int) -> Iterator[pd.DataFrame]:

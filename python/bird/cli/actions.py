@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
+from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
-
-import pandas as pd
 
 from bird import threads
 from bird.atomic import check_output
 from bird.cli.options import parse_columns, parse_shares
+from bird.mixture.executor import Executor
 from bird.model.model import Model
 from bird.model.summary import describe_schema
 from bird.model_file import is_model_file
@@ -23,6 +24,7 @@ from bird.table.sampling import Subsample
 from bird.table.schema import Schema
 
 if TYPE_CHECKING:
+    from bird.distributed import Cluster
     from bird.model.training import Settings
 
 
@@ -31,18 +33,15 @@ class Command(SimpleNamespace):
 
     def run(self, name: str) -> None:
         self.seed = seed_of(vars(self).get("seed"))
-        if name in ("synth", "fit", "inspect"):
-            _ = self._settings  # loads the libraries that are to be limited
-        with threads.limited(vars(self).get("jobs")):
+        with threads.limited(vars(self).get("jobs")), self._connected() as self.cluster:
             getattr(self, f"_{name}")()
 
     def _synth(self) -> None:
-        check_format(self.output)
-        check_output(self.output, self.table)
+        self._check_rows_output(self.table)
         shares = parse_shares(self.shares)
         if self.report:
             check_output(self.report, self.table)
-            if str(self.report) == str(self.output):
+            if Path(self.report).resolve() == Path(self.output).resolve():
                 raise ValueError(f"--report and --output are both {self.output}; give two names")
         real = self._read_for_fit()
         if self.target is not None and self.target not in real.rows.columns:
@@ -61,8 +60,7 @@ class Command(SimpleNamespace):
         self._fitted(self._read_for_fit()).save(self.output)
 
     def _sample(self) -> None:
-        check_format(self.output)
-        check_output(self.output, self.model)
+        self._check_rows_output(self.model)
         self._write_rows(Model.load(self.model), parse_shares(self.shares))
 
     def _complete(self) -> None:
@@ -94,9 +92,28 @@ class Command(SimpleNamespace):
         print(f"A table of {real.n_rows:,} rows and {real.rows.shape[1]:,} columns\n")
         print(describe_schema(schema.describe()))
 
+    def _connected(self) -> AbstractContextManager[Cluster | None]:
+        if vars(self).get("scheduler") is None:
+            return nullcontext()
+        from bird.distributed import connect
+
+        return connect(self.scheduler)
+
+    @property
+    def _writes_parts(self) -> bool:
+        """On a cluster, an output with no extension is a folder that the workers fill."""
+        return self.cluster is not None and not Path(self.output).suffix and str(self.output) != "-"
+
+    def _check_rows_output(self, source: Path) -> None:
+        if not self._writes_parts:
+            check_format(self.output)
+        elif Path(self.output).exists():
+            raise ValueError(f"the output {self.output} exists already; remove it, or give another name")
+        check_output(self.output, source)
+
     @property
     def _reading(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("encoding", "decimal", "sheet") if name in vars(self)}
+        return {name: vars(self)[name] for name in ("encoding", "decimal", "text", "sheet") if vars(self).get(name)}
 
     @cached_property
     def _settings(self) -> Settings:
@@ -112,6 +129,7 @@ class Command(SimpleNamespace):
             columns=parse_columns(self.columns),
             rules=list(self.rules or ()),
             min_count=self.min_count,
+            executor=self.cluster or Executor(),
         )
 
     def _read_for_fit(self) -> Subsample:
@@ -126,14 +144,15 @@ class Command(SimpleNamespace):
             return fit_model(real, self._settings, self.seed, report=report)
 
     def _write_rows(self, model: Model, shares: dict[str, dict[str, float]]) -> None:
-        n = model.n_rows if self.n is None else self.n
-        pages = model.pages(n, list(self.where or ()), shares, self.seed)
+        drawing = model.drawing(self.n, list(self.where or ()), shares, self.seed)
         with progress_bar(str(self.output) != "-") as report:
 
-            def counted() -> Iterator[pd.DataFrame]:
-                n_done = 0
-                for page in pages:
-                    report("sampling", (n_done := n_done + len(page)) / max(n, 1))
+            def counted(pages: Iterator[Any]) -> Iterator[Any]:
+                for index, page in enumerate(pages, 1):
+                    report("sampling", index / drawing.n_pages)
                     yield page
 
-            write_table(counted(), self.output)
+            if self.cluster and self._writes_parts:
+                self.cluster.write_parts(model, drawing, Path(self.output), counted)
+            else:
+                write_table(counted(model.pages(drawing, self.cluster)), self.output)

@@ -1,9 +1,10 @@
 """The commands' arguments. The work is in `actions`, which is imported late so that `--help` is instant."""
 
 import os
+import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -12,22 +13,28 @@ from bird.cli import options as o
 
 app = typer.Typer(
     help="Faithful synthetic tables in seconds, without copying rows.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
-def main() -> None:
+UsageError: Any = typer.BadParameter.__base__  # Typer does not export it
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so that drafts are removed
     try:
-        app(prog_name="bird")
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
-        sys.exit(141)
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="bird", standalone_mode=False))
+    except UsageError as error:
+        _fail(f"{error.format_message().rstrip('.')}; see --help", 2)
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        print(f"bird: {' '.join(str(error).split()) or type(error).__name__}", file=sys.stderr)
-        sys.exit(1)
+        _fail(str(error) or type(error).__name__, 1)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(f"bird: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(code)
 
 
 def _show_version(is_wanted: bool) -> None:
@@ -60,6 +67,7 @@ def synth(
     target: Annotated[str | None, Option(help="The column whose prediction the report scores.")] = None,
     seed: o.Seed = None,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
     max_time: o.MaxTime = None,
     generators: o.Generators = None,
     clusters: o.Clusters = None,
@@ -69,6 +77,7 @@ def synth(
     min_count: o.MinCount = 5,
     encoding: o.Encoding = "utf-8",
     decimal: o.Decimal = None,
+    text: o.Text = None,
     sheet: o.Sheet = None,
 ) -> None:
     """Learn a table and write a synthetic one."""
@@ -82,6 +91,7 @@ def fit(
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     seed: o.Seed = None,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
     max_time: o.MaxTime = None,
     generators: o.Generators = None,
     clusters: o.Clusters = None,
@@ -91,6 +101,7 @@ def fit(
     min_count: o.MinCount = 5,
     encoding: o.Encoding = "utf-8",
     decimal: o.Decimal = None,
+    text: o.Text = None,
     sheet: o.Sheet = None,
 ) -> None:
     """Learn a table and save the model."""
@@ -107,6 +118,7 @@ def sample(
     shares: o.Shares = None,
     seed: o.Seed = None,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Write new rows from a saved model."""
     _run(context)
@@ -123,6 +135,7 @@ def complete(
     jobs: o.Jobs = None,
     encoding: o.Encoding = "utf-8",
     decimal: o.Decimal = None,
+    text: o.Text = None,
     sheet: o.Sheet = None,
 ) -> None:
     """Fill a table's empty cells and absent columns."""
@@ -144,6 +157,7 @@ def evaluate(
     jobs: o.Jobs = None,
     encoding: o.Encoding = "utf-8",
     decimal: o.Decimal = None,
+    text: o.Text = None,
 ) -> None:
     """Score any generator's table for fidelity, utility and privacy."""
     _run(context)
@@ -158,6 +172,7 @@ def inspect(
     min_count: o.MinCount = 5,
     encoding: o.Encoding = "utf-8",
     decimal: o.Decimal = None,
+    text: o.Text = None,
     sheet: o.Sheet = None,
 ) -> None:
     """Show a table's column types and rules with their reasons, or a model's summary."""
@@ -165,6 +180,15 @@ def inspect(
 
 
 def _run(context: typer.Context) -> None:
+    # Libraries size their pools as they load, and some of them load late.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    if (context.params.get("jobs") or 0) > 0:
+        os.environ["OMP_NUM_THREADS"] = str(context.params["jobs"])
     from bird.cli.actions import Command
 
-    Command(**context.params).run(str(context.info_name))
+    try:
+        Command(**context.params).run(str(context.info_name))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
+        sys.exit(128 + signal.SIGPIPE)

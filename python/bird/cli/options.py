@@ -9,13 +9,14 @@ from typer import Argument, Option
 
 FITTING, READING, ROWS = "Fitting", "Reading", "Which rows"
 
-Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or Excel file.", show_default=False)]
+Table = Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, Parquet or Excel.", show_default=False)]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `bird fit` wrote.", show_default=False)]
 Output = Annotated[
     Path, Option("--output", "-o", help="Its extension picks the format; - writes CSV to standard output.")
 ]
 Seed = Annotated[int | None, Option(help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", help="The most threads to use.")]
+Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler whose workers do the work.")]
 
 NRows = Annotated[
     int | None, Option("--rows", "-n", min=0, help="By default, as many as the real table.", rich_help_panel=ROWS)
@@ -45,6 +46,7 @@ MinCount = Annotated[int, Option(help="The fewest people that a shown value may 
 
 Encoding = Annotated[str, Option(help="Of a text file.", rich_help_panel=READING)]
 Decimal = Annotated[str | None, Option(help="'.' or ',', if the file leaves it open.", rich_help_panel=READING)]
+Text = Annotated[list[str] | None, Option(help="A column to leave as text. Repeatable.", rich_help_panel=READING)]
 Sheet = Annotated[str | None, Option(help="Of a workbook.", rich_help_panel=READING)]
 
 

@@ -1,8 +1,8 @@
-"""Where independent pieces of a fit run."""
+"""Where independent pieces of a fit or a sample run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,13 +15,17 @@ Result = TypeVar("Result")
 
 
 class Executor:
-    """Runs jobs one after another, here. A subclass that overrides `map` runs the same jobs elsewhere."""
+    """Runs jobs one after another, here. A subclass that overrides `map` and `stream` runs them elsewhere."""
 
     n_workers = 1
 
     def map(self, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
         """The tasks' results, in order. A task may be given copies of its arguments, so only its result counts."""
         return [task() for task in tasks]
+
+    def stream(self, make: Callable[[int], Result], n: int) -> Iterator[Result]:
+        """`make(0)` to `make(n - 1)`, in order, with few of them held at a time."""
+        return map(make, range(n))
 
     def run(self, jobs: Sequence[Callable[[Budget], Result]], shares: Array, budget: Budget) -> list[Result]:
         """Give each job its share of the budget, and count their work."""

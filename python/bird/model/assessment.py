@@ -32,6 +32,6 @@ def assess(real: Subsample, settings: Settings, seed: int, target: Any, report: 
     is_unseen = rng.permutation(people.max() + 1)[people] < UNSEEN_SHARE * (people.max() + 1)
     seen = rows[~is_unseen].reset_index(drop=True)
     model = fit_model(seen, settings, derive(seed, "report"), report=report)
-    made = pd.concat(model.pages(min(len(seen), MAX_ROWS), None, None, derive(seed, "report")), ignore_index=True)
+    made = pd.concat(model.pages(model.drawing(min(len(seen), MAX_ROWS), None, None, derive(seed, "report"))))
     options = {"target": target, "min_count": settings.min_count, "note": NOTE}
     return evaluate(seen, made, holdout=rows[is_unseen], model=model, **options)

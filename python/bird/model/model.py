@@ -2,7 +2,8 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ import pandas as pd
 from bird import generators, model_file
 from bird.atomic import PathLike
 from bird.encoded import State, checking_state
+from bird.mixture.executor import Executor
 from bird.mixture.mixture import Mixture
 from bird.model.completing import complete
 from bird.model.drawing import PAGE_ROWS, Drawing
 from bird.model.summary import summarise
 from bird.seeds import derive
+from bird.table import stored
 from bird.table.schema import Schema
 
 
@@ -28,21 +31,33 @@ class Model:
     """None if no column needs a model."""
     n_rows: int
     history: State
+    columns: dict[str, str] = field(default_factory=dict)
+    min_count: int = 5
+    """The declared types and the threshold of the fit, which a report on it must respect too."""
 
     @property
     def history_(self) -> State:
         """The name under which a report looks for the history."""
         return self.history
 
-    def pages(self, n: int, where: Any, shares: Mapping[Any, Any] | None, seed: int) -> Iterator[pd.DataFrame]:
-        """`n` rows, in frames of at most `PAGE_ROWS`. A bad request raises at once, and not at the first frame."""
-        drawing = Drawing(self.schema, self.mixture, n, where, shares, seed)
-        return (self.page(drawing, index) for index in range(drawing.n_pages))
+    def drawing(self, n: int | None, where: Any, shares: Mapping[Any, Any] | None, seed: int) -> Drawing:
+        """A request for `n` rows, by default as many as were fitted. A bad one raises here, before any page."""
+        return Drawing(self.schema, self.mixture, self.n_rows if n is None else n, where, shares, seed)
+
+    def pages(self, drawing: Drawing, executor: Executor | None = None) -> Iterator[pd.DataFrame]:
+        """The rows, in frames of at most `PAGE_ROWS`."""
+        return (executor or Executor()).stream(partial(self.page, drawing), drawing.n_pages)
 
     def page(self, drawing: Drawing, index: int) -> pd.DataFrame:
         """One page, which depends on no other."""
         matrix, seed = drawing.page(index), derive(drawing.seed, "decode")
-        return self.schema.decode(matrix, seed=seed, first_row=index * PAGE_ROWS)
+        rows = self.schema.decode(matrix, seed=seed, first_row=index * PAGE_ROWS)
+        rows.index += index * PAGE_ROWS
+        return rows
+
+    def no_rows(self) -> pd.DataFrame:
+        """The columns and dtypes of every page."""
+        return self.page(self.drawing(0, None, None, 0), 0)
 
     def complete(self, table: Any, most_likely: bool, seed: int) -> Any:
         task = self.schema.completion(table)
@@ -57,6 +72,8 @@ class Model:
             "schema": self.schema.state(),
             "mixture": self.mixture and self.mixture.state(),
             "n_rows": self.n_rows,
+            "columns": self.columns,
+            "min_count": self.min_count,
             "history": {**self.history, "seconds": {}},  # so that the same fit gives the same bytes
         }
         model_file.write_state(state, path)
@@ -78,11 +95,23 @@ class Model:
                 state = model_file.read_state(path)
                 schema = Schema.restore(state["schema"], rules)
                 mixture = Mixture.restore(state["mixture"], create) if schema.fields else None
-                levels = [field.n_levels for field in schema.fields]
+                levels = [column.n_levels for column in schema.fields]
                 if mixture and mixture.space.n_levels.tolist() != levels:
                     raise ValueError("its generators do not fit its columns")
-                model = cls(schema, mixture, int(state["n_rows"]), state["history"])
-                model.summary()
+                n_rows, min_count = (stored.load(state[key], int) for key in ("n_rows", "min_count"))
+                stored.require(1 <= min_count <= n_rows, "the number of rows")
+                columns = {name: stored.load(kind, str) for name, kind in state["columns"].items()}
+                model = cls(schema, mixture, n_rows, state["history"], columns, min_count)
+                model._try_out()
                 return model
         except ValueError as error:
             raise ValueError(f"cannot load {path}: {error}") from error
+
+    def _try_out(self) -> None:
+        """What the checks of each part cannot show fails here, and not in mid-run."""
+        self.summary()
+        if self.mixture is None:
+            return
+        for component in self.mixture.components:
+            rows = Mixture(self.mixture.space, [component], self.mixture.critic).propose(16, 0)
+            self.schema.decode(rows[self.schema.accept(rows)], seed=0)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bird import generators
+from bird import generators, threads
 from bird.budget import Budget
 from bird.encoded import Array
 from bird.generators import Generator, Rows
@@ -23,7 +24,7 @@ from bird.model.model import Model
 from bird.seeds import derive
 from bird.space.fitting import fit_space
 from bird.table import frames
-from bird.table.files import read_sample, read_table
+from bird.table.files import read_sample
 from bird.table.sampling import Subsample, subsample
 from bird.table.schema import Schema
 
@@ -44,6 +45,7 @@ class Settings:
     columns: Mapping[Any, str] | None = None
     rules: Any = None
     min_count: int = 5
+    n_jobs: int | None = None
     executor: Executor = field(default_factory=Executor)
 
     def __post_init__(self) -> None:
@@ -55,6 +57,8 @@ class Settings:
         ):
             if not isinstance(value, Integral) or value < 1:
                 raise ValueError(f"{name} is {value!r}; give a whole number, 1 or more")
+        if not isinstance(self.columns, Mapping | None):
+            raise ValueError(f"columns is {self.columns!r}; give names and types, as in {{'zip': 'category'}}")
         if self.max_time is not None and not (isinstance(self.max_time, Real) and 0 < self.max_time < np.inf):
             raise ValueError(f"max_time is {self.max_time!r}; give a positive number of seconds")
 
@@ -74,17 +78,33 @@ def default_seconds(n_cells: int) -> float:
 
 def read_for_fit(path: Any, settings: Settings, seed: int, **options: Any) -> Subsample:
     """As many rows of a file as a fit will use."""
-    n_columns = read_table(path, max_rows=1, **{**options, "decimal": options.get("decimal") or "."}).shape[1]
-    return read_sample(path, settings.max_rows(n_columns), seed=derive(seed, "rows"), **options)
+    return read_sample(path, settings.max_rows, seed=derive(seed, "rows"), **options)
 
 
 def fit_model(
     table: Any, settings: Settings, seed: int, labels: Any = None, report: Callable[[str, float], None] | None = None
 ) -> Model:
-    """`table` may also be a path, or the result of `read_for_fit`."""
-    start, report = time.perf_counter(), report or (lambda stage, share: None)
+    """`table` may also be a path, a Dask frame, or the result of `read_for_fit`."""
     wall = Budget(settings.max_time, wall=True) if settings.max_time else None
-    prototypes, left_out = _prototypes(settings)
+    prototypes, left_out = _prototypes(settings)  # loads the libraries that are to be limited
+    with threads.limited(settings.n_jobs):
+        model = _fit(table, settings, prototypes, wall, seed, labels, report or (lambda stage, share: None))
+    model.history["failures"] += left_out
+    model.columns = {str(label): kind for label, kind in (settings.columns or {}).items()}
+    model.min_count = int(settings.min_count)
+    return model
+
+
+def _fit(
+    table: Any,
+    settings: Settings,
+    prototypes: list[Generator],
+    wall: Budget | None,
+    seed: int,
+    labels: Any,
+    report: Callable[[str, float], None],
+) -> Model:
+    start = time.perf_counter()
     report("reading", 0)
     table, sample = _bounded(table, settings, seed)
     if sample.n_rows < settings.min_count:
@@ -112,7 +132,6 @@ def fit_model(
     )
     mixture = fit.run()
     fit.history["seconds"] = {"encoding": encoding, **fit.history["seconds"]}
-    fit.history["failures"] += left_out
     return Model(schema, mixture, sample.n_rows, fit.history)
 
 
@@ -120,6 +139,11 @@ def _bounded(table: Any, settings: Settings, seed: int) -> tuple[Any, Subsample]
     """The table, or a weighted subsample of the same kind if it is larger than a fit can use."""
     if isinstance(table, str | os.PathLike):
         table = read_for_fit(table, settings, seed)
+    dask = sys.modules.get("dask.dataframe")  # whoever holds a Dask frame has imported it
+    if dask and isinstance(table, dask.DataFrame):
+        from bird.distributed import read_frame
+
+        table = read_frame(table, settings.executor, settings.max_rows(len(table.columns)), derive(seed, "rows"))
     if isinstance(table, Subsample):
         return table.rows, table
     frame, kind = frames.to_pandas(table)
@@ -138,7 +162,7 @@ def _codes(labels: Any, sample: Subsample) -> Array:
 def _prototypes(settings: Settings) -> tuple[list[Generator], list[str]]:
     """The generators to race, and notes on any whose start-up does not fit in `max_time`."""
     wanted = settings.recipe.generators if settings.generators is None else settings.generators
-    wanted = [wanted] if isinstance(wanted, str | Generator | type) else list(wanted)
+    wanted = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     if not wanted:
         raise ValueError(f"generators is empty; choose from {', '.join(generators.BUILT_IN)}")
     prototypes, notes = [], []

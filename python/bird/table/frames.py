@@ -34,9 +34,8 @@ def to_pandas(table: Any) -> tuple[pd.DataFrame, State]:
     if isinstance(table, pa.Table | pa.RecordBatch):
         kind = "arrow" if isinstance(table, pa.Table) else "arrow-batch"
         return arrow_to_pandas(pa.table(table)), {"kind": kind, "schema": _dump_schema(table.schema)}
-    raise ValueError(
-        f"the table is a {type(table).__name__}; give a pandas or Polars frame, an Arrow table or a 2-D NumPy array"
-    )
+    kind = f"{type(table).__module__}.{type(table).__name__}".removeprefix("builtins.")
+    raise ValueError(f"the table is a {kind}; give a pandas or Polars frame, an Arrow table or a 2-D NumPy array")
 
 
 def from_pandas(frame: pd.DataFrame, description: State) -> Any:

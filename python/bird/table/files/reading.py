@@ -6,6 +6,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -53,15 +54,20 @@ def read_batches(path: PathLike, **options: Any) -> Iterator[pd.DataFrame]:
             yield convert(batch)
 
 
-def read_sample(path: PathLike, max_rows: int, *, seed: int = 0, **options: Any) -> Subsample:
-    """A weighted subsample of a file of any size, in one pass and bounded memory. Options are as in `read_table`."""
+def read_sample(path: PathLike, max_rows: int | Callable[[int], int], *, seed: int = 0, **options: Any) -> Subsample:
+    """A weighted subsample of a file of any size, in one pass and bounded memory.
+
+    `max_rows` may be a function of the number of columns. Options are as in `read_table`.
+    """
     with _naming(path):
         source = _Source(Path(path), **options)
-        frames = (batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True) for batch in source.batches())
-        sample = subsample(frames, max_rows, seed=seed)
-        return dataclasses.replace(
-            sample, rows=source.to_frame(pa.Table.from_pandas(sample.rows, preserve_index=False))
-        )
+        as_it_is = {"types_mapper": pd.ArrowDtype, "ignore_metadata": True, "use_threads": False}
+        frames = (batch.to_pandas(**as_it_is) for batch in source.batches())
+        first = next(frames)
+        limit = max_rows(first.shape[1]) if callable(max_rows) else max_rows
+        sample = subsample(chain([first], frames), limit, seed=seed)
+        rows = pa.Table.from_pandas(sample.rows, preserve_index=False, nthreads=1)
+        return dataclasses.replace(sample, rows=source.to_frame(rows))
 
 
 class _Source:

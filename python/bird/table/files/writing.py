@@ -31,7 +31,7 @@ CSV_BATCH_ROWS = 65_536
 def write_table(frames: Any, path: PathLike) -> None:
     """Write a table, or an iterable of tables with the same columns, atomically. "-" is CSV on standard output."""
     check_format(path)
-    tables = _as_tables(frames)
+    tables = as_tables(frames)
     if os.fspath(path) == "-":
         sys.stdout.flush()
         _write_delimited(tables, sys.stdout.buffer, ",")
@@ -56,7 +56,7 @@ def check_format(path: PathLike) -> None:
         raise ValueError(f"the output {path} has no known format; end it in .csv, .tsv, .csv.gz, .parquet or .xlsx")
 
 
-def _as_tables(frames: Any) -> Iterator[pa.Table]:
+def as_tables(frames: Any) -> Iterator[pa.Table]:
     """Arrow tables that all have the first one's schema."""
     schema = None
     for frame in [frames] if hasattr(frames, "shape") else frames:
