@@ -3,6 +3,7 @@ project(bird LANGUAGES CXX)
 
 option(BIRD_PYTHON "Build the Python extension" ON)
 option(BIRD_TESTS "Build the C++ tests" OFF)
+option(BIRD_SANITIZE "Check addresses and undefined behaviour at run time" OFF)
 option(BIRD_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -12,6 +13,10 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -fno-math-errno $<$<BOOL:${BIRD_WERROR}>:-Werror>)
 include_directories(cpp)
+if(BIRD_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 if(BIRD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
