@@ -35,7 +35,10 @@ def _cell(ours: pd.Series, theirs: float, decimals: int) -> str:
     mean = f"{ours.mean():.{decimals}f}" if ours.count() else "-"
     deviation = f" ± {ours.std():.{decimals}f}" if ours.count() > 1 else ""
     return (
-        mean + deviation + "†" * (0 < ours.count() < len(ours)) + ("" if isnan(theirs) else f" ({theirs:.{decimals}f})")
+        mean
+        + deviation
+        + ("†" if 0 < ours.count() < len(ours) else "")
+        + ("" if isnan(theirs) else f" ({theirs:.{decimals}f})")
     )
 
 

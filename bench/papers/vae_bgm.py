@@ -18,12 +18,13 @@ from bird.encoded import State
 from bird.evaluation import metrics
 from bird.generators.neural.vae_bgm import VaeBgm
 from bird.mixture.recipe import Recipe
-from bird.model.training import default_seconds
 from bird.seeds import stream
 
 TITLES = {"adult": "Adult", "metabric": "METABRIC", "std": "STD"}
 SURVIVAL = {"metabric": ("duration", "event"), "std": ("time", "rinfct")}
 ALONE = {"vae-bgm": VaeBgm(), "vae-prior": VaeBgm(from_prior=True), "ctgan": "ctgan"}
+# The work of about 1,000 epochs of the VAE, which is the paper's limit.
+SECONDS = {"adult": 22, "metabric": 3.5, "std": 3}
 LATENT_POINTS = 300
 
 
@@ -47,7 +48,7 @@ def _run(study: Study, table: str, method: str, seed: int) -> State:
     train, unseen = tables.draw(study.data, table, seed)
     model, made = bird.Synthesizer(random_state=seed), unseen
     if method in ALONE:
-        recipe = Recipe((ALONE[method],), seconds=study.budget * default_seconds(train.size))
+        recipe = Recipe((ALONE[method],), seconds=study.budget * SECONDS[table])
         model.set_params(preset=recipe, n_clusters=1)
     if method != "real":
         made = model.fit(train).sample()
