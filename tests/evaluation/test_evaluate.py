@@ -152,7 +152,8 @@ def test_new_identifiers_do_not_hide_copies_or_count_as_flaws(visits):
 
 def test_chance_matches_of_short_codes_raise_no_alarm(real, fresh, holdout):
     rng = np.random.default_rng(0)
-    table, made, unseen = (rows.assign(badge=rng.permutation(9000)[:600] + 1000) for rows in (real, fresh, holdout))
+    parts = (rows.head(440) for rows in (real, fresh, holdout))  # with more, made-up badges would get a fifth digit
+    table, made, unseen = (rows.assign(badge=rng.permutation(9000)[:440] + 1000) for rows in parts)
     report = evaluate(table, made, holdout=unseen, columns={"badge": "identifier"})
     assert report.to_dict()["privacy"]["reused_identifiers"]["synthetic"] > 0.04
     assert report.verdicts["privacy"].grade == "good"

@@ -16,7 +16,7 @@ from bird.encoded import Array, Evidence
 from bird.generators import Rows
 from bird.seeds import derive, stream
 from bird.space import Space
-from bird.space.quantiles import FEW_VALUES
+from bird.space.space import FEW_VALUES
 
 GRAPH_ROWS = 3000
 NEIGHBOURS = 10

@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr, ndtri
 
 from bird.encoded import Array
+from bird.space.space import FEW_VALUES
 
-FEW_VALUES = 24
 NEIGHBOURS = 4
 CANDIDATE_KNOTS = 400
 # A stretch of the line gets another knot while its Kolmogorov statistic is above this.

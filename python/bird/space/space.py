@@ -12,6 +12,7 @@ EDGE: float = _core.EDGE
 GAP_SCORE: float = _core.GAP_SCORE
 
 EMBEDDED_LEVELS = 24
+FEW_VALUES = 24
 
 
 class Space:
