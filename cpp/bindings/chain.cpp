@@ -21,6 +21,7 @@ Link read_link(py::handle link) {
           .scales = field<float>(link, "scales"),
           .points = field<float>(link, "points"),
           .n_flags = link["n_flags"].cast<int>(),
+          .n_tents = link["n_tents"].cast<int>(),
           .value_centre = link["value_centre"].cast<double>(),
           .value_scale = link["value_scale"].cast<double>(),
           .surprise_scale = link["surprise_scale"].cast<float>(),
@@ -47,8 +48,8 @@ Array<float> features(const ChainRows& rows) {
   return result;
 }
 
-Array<double> descend_links(const Chain& chain, const ChainRows& training, const ChainRows& validation,
-                            const py::list& jobs) {
+std::vector<Losses> descend_links(const Chain& chain, const ChainRows& training, const ChainRows& validation,
+                                  const py::list& jobs) {
   std::vector<Descent> descents;
   for (const py::handle job : jobs) {
     require(py::isinstance<Array<float>>(job["state"]), "the optimiser's state must be contiguous float32");
@@ -59,11 +60,13 @@ Array<double> descend_links(const Chain& chain, const ChainRows& training, const
                         job["n_steps"].cast<int>(),
                         job["rate"].cast<float>(),
                         job["decay"].cast<float>(),
-                        job["dropout"].cast<float>(),
+
+                        job["lasso"].cast<float>(),
+                        job["skip_lasso"].cast<float>(),
                         job["memory"].cast<float>(),
                         job["seed"].cast<std::uint64_t>()});
   }
-  return array(released([&] { return descend(chain, training, validation, descents); }));
+  return released([&] { return descend(chain, training, validation, descents); });
 }
 
 py::list correct_links(const Chain& chain, const ChainRows& training, const ChainRows& validation,

@@ -1,5 +1,7 @@
 #include "bindings/trees.hpp"
 
+#include "core/thinning.hpp"
+
 namespace bird::bindings {
 namespace {
 
@@ -22,10 +24,10 @@ Trees read_trees(py::handle trees) {
 }
 
 BoostSettings read_settings(py::handle settings) {
-  return {settings["max_trees"].cast<int>(),     settings["n_leaves"].cast<int>(),
-          settings["patience"].cast<int>(),      settings["rate"].cast<float>(),
-          settings["penalty"].cast<float>(),     settings["feature_share"].cast<float>(),
-          settings["seed"].cast<std::uint64_t>()};
+  return {settings["max_trees"].cast<int>(),      settings["n_leaves"].cast<int>(),
+          settings["patience"].cast<int>(),       settings["rate"].cast<float>(),
+          settings["penalty"].cast<float>(),      settings["feature_share"].cast<float>(),
+          settings["memory_price"].cast<float>(), settings["seed"].cast<std::uint64_t>()};
 }
 
 py::tuple write_boosted(const Boosted& boosted) {
@@ -42,6 +44,9 @@ void bind_trees(py::module_& module) {
     Examples seen = read_examples(training), unseen = read_examples(validation);
     const BoostSettings settings = read_settings(options);
     return write_boosted(released([&] { return boost(std::move(seen), std::move(unseen), settings); }));
+  });
+  module.def("thin", [](const Array<std::uint8_t>& bins, int n_halvings, std::uint64_t seed) {
+    return array(released([&] { return thin(matrix(bins), n_halvings, seed); }));
   });
   module.def("predict_trees", [](const py::dict& arrays, const Array<std::uint8_t>& bins) {
     const Trees trees = read_trees(arrays);

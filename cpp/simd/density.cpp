@@ -11,6 +11,19 @@ constexpr float kFar = 25.0f;  // logits are cut here, so that no product goes s
 Floats clamp(Floats x, float limit) { return min(max(x, splat(-limit)), splat(limit)); }
 Floats sigmoid(Floats x) { return 1.0f / (1.0f + exp(-clamp(x, kFar))); }
 
+// A bump's distribution function is sigmoid(bend(x)), which is within 2e-4 of a normal one, but cheaper.
+constexpr float kBend = 0.0173f;
+constexpr float kBumpEnd = 12.0f;
+
+Floats bend(Floats x) { return x * (1.0f + kBend * x * x); }
+Floats bend_slope(Floats x) { return 1.0f + 3 * kBend * x * x; }
+
+Floats unbend(Floats y) {
+  Floats x = y / sqrt(sqrt(1.0f + 2 * kBend * y * y));
+  for (int step = 0; step < 3; ++step) x -= (bend(x) - y) / bend_slope(x);
+  return x;
+}
+
 // One vector of rows of a prepared density.
 struct View {
   const Density& d;
@@ -30,15 +43,17 @@ struct View {
 
 // A bump's mass on an interval, as s(b) s(-a) (1 - exp(a - b)), which loses no digits on a short one.
 struct BumpMass {
-  Floats a, b, width, above_a, below_b, gap, mass;
+  Floats a, b, width, curve, above_a, below_b, gap, mass;
 
   BumpMass(const View& view, int bump, Floats low, Floats high) {
     const Floats sharpness = view.sharpness(bump);
-    a = clamp((low - view.location(bump)) * sharpness, kFar);
-    b = clamp((high - view.location(bump)) * sharpness, kFar);
-    width = min(max((high - low) * sharpness, splat(1e-9f)), splat(kFar));
-    above_a = sigmoid(-a), below_b = sigmoid(b);
-    gap = width < 0.03f ? width * (1.0f - 0.5f * width) : 1.0f - exp(-width);
+    a = clamp((low - view.location(bump)) * sharpness, kBumpEnd);
+    b = clamp((high - view.location(bump)) * sharpness, kBumpEnd);
+    width = min(max((high - low) * sharpness, splat(1e-9f)), splat(2 * kBumpEnd));
+    curve = kBend * (a * a + a * b + b * b);
+    above_a = sigmoid(-bend(a)), below_b = sigmoid(bend(b));
+    const Floats bent = min(width * (1.0f + curve), splat(kFar));
+    gap = bent < 0.03f ? bent * (1.0f - 0.5f * bent) : 1.0f - exp(-bent);
     mass = view.share(bump) * max(above_a * below_b * gap, splat(1e-20f));
   }
 };
@@ -75,9 +90,11 @@ float loss(const Density& d, const Lanes& lows, const Lanes& highs, const Lanes&
       Floats mass = {};
       if (k < d.n_bumps) {
         const BumpMass m(view, k, low, high);
-        const Floats above_b = 1.0f - m.below_b, below_a = 1.0f - m.above_a;
-        const Floats by_shift = (above_b - below_a) * view.sharpness(k) * d.scales[k];
-        const Floats by_width = m.b * above_b - m.a * below_a + m.width * (1.0f - m.gap) / m.gap;
+        const Floats by_b = bend_slope(m.b) * (1.0f - m.below_b), by_a = bend_slope(m.a) * (1.0f - m.above_a);
+        const Floats by_gap = m.width * (1.0f - m.gap) / m.gap;
+        const Floats by_shift =
+            (by_b - by_a + by_gap * 3 * kBend * (m.a + m.b)) * view.sharpness(k) * d.scales[k];
+        const Floats by_width = m.b * by_b - m.a * by_a + by_gap * (1.0f + 3.0f * m.curve);
         store(gradient[n + k].at + row, by_shift);
         store(gradient[n + d.n_bumps + k].at + row, by_width * (1.0f - kNarrowest * view.sharpness(k)));
         mass = m.mass;
@@ -108,7 +125,7 @@ void mass_below(const Density& d, const Lanes& scores, Lanes& masses) {
     Floats mass = {};
     int k = 0;
     for (; k < d.n_bumps; ++k)
-      mass += view.share(k) * sigmoid((score - view.location(k)) * view.sharpness(k));
+      mass += view.share(k) * sigmoid(bend((score - view.location(k)) * view.sharpness(k)));
     for (; k < view.n_parts(); ++k) mass += view.centre(k) < score ? view.share(k) : Floats{};
     store(masses.at + row, mass);
   }
@@ -132,11 +149,11 @@ void draw(const Density& d, const Lanes& lows, const Lanes& highs, const Lanes* 
       location = chosen ? (k < d.n_bumps ? view.location(k) : view.centre(k)) : location;
       if (k < d.n_bumps) sharpness = chosen ? view.sharpness(k) : sharpness;
     }
-    const Floats a = (low - location) * sharpness, b = (high - location) * sharpness;
+    const Floats a = bend((low - location) * sharpness), b = bend((high - location) * sharpness);
     const Floats below = (1.0f - u) * sigmoid(a) + u * sigmoid(b);
     const Floats above = (1.0f - u) * sigmoid(-a) + u * sigmoid(-b);
     Floats score =
-        part < static_cast<float>(d.n_bumps) ? location + log(below / above) / sharpness : location;
+        part < static_cast<float>(d.n_bumps) ? location + unbend(log(below / above)) / sharpness : location;
     part = total > 1e-10f ? part : splat(-1.0f);
     const Floats near_low = min(max(low, splat(-5.0f)), high), near_high = max(min(high, splat(5.0f)), low);
     score = part < 0.0f ? near_low + u * (near_high - near_low) : score;

@@ -5,7 +5,7 @@
 
 namespace bird {
 
-// For each row of a block, a mixture over one column's scores: logistic bumps, then point masses.
+// For each row of a block, a mixture over one column's scores: near-normal bumps, then point masses.
 //
 // A network's outputs are the logits of all the parts, then each bump's shift from its centre, then each
 // bump's log width, both in units of its scale.

@@ -51,39 +51,22 @@ void apply_layer(const float* weights, const Lanes* in, int n_in, Lanes* out, in
   multiply({out->at, weights, 1, n_out, in->at, n_out, kBlock, n_in});
 }
 
-// The same draws at every vector width: a hash of the seed and the cell's place.
-Floats uniform(std::uint32_t first) {
-  using Bits = std::uint32_t __attribute__((vector_size(4 * kLanes)));
-  Bits x;
-  for (int i = 0; i < kLanes; ++i) x[i] = i;
-  x = (x + first) * 0x9e3779b1u;
-  x = (x ^ (x >> 15)) * 0x85ebca6bu;
-  x = (x ^ (x >> 13)) * 0xc2b2ae35u;
-  return __builtin_convertvector((Ints)(x >> 8), Floats) * 0x1p-24f;
-}
-
-void activate(Lanes* units, int n, Lanes* slopes, float dropout, std::uint32_t seed) {
+void activate(Lanes* units, int n, Lanes* slopes) {
   float* cells = reinterpret_cast<float*>(units);
-  const Floats kept = splat(1 / (1 - dropout));
   for (int i = 0; i < n * kBlock; i += kLanes) {
     const Floats x = max(load(cells + i), splat(-20.0f)), gate = 1.0f / (1.0f + exp(-x));
-    Floats scale = gate;
-    if (slopes) {
-      if (dropout > 0) scale *= uniform(seed + i) < dropout ? Floats{} : kept;
-      store(reinterpret_cast<float*>(slopes) + i, scale * (1.0f + x * (1.0f - gate)));
-    }
-    store(cells + i, x * scale);
+    store(cells + i, x * gate);
+    if (slopes) store(reinterpret_cast<float*>(slopes) + i, gate * (1.0f + x * (1.0f - gate)));
   }
 }
 
-void forward(NetworkShape shape, const float* parameters, Lanes* units, Lanes* outputs, Lanes* slopes,
-             float dropout, std::uint32_t seed) {
+void forward(NetworkShape shape, const float* parameters, Lanes* units, Lanes* outputs, Lanes* slopes) {
   const int d = shape.n_inputs, h = shape.n_hidden;
   Lanes *h2 = units, *x = units + h, *h1 = x + d;
   apply_layer(parameters, x, d, h1, h);
-  activate(h1, h, slopes, dropout, seed);
+  activate(h1, h, slopes);
   apply_layer(parameters + d * h, h1 - 1, h + 1, h2, h);
-  activate(h2, h, slopes ? slopes + h : nullptr, dropout, seed + h * kBlock);
+  activate(h2, h, slopes ? slopes + h : nullptr);
   apply_layer(parameters + (d + h + 1) * h, h2, h + d, outputs, shape.n_outputs);
 }
 
@@ -153,8 +136,17 @@ void descend(float* state, const float* gradient, int n, DescentStep step) {
   }
 }
 
+void shrink_rows(float* weights, int n_rows, int n_columns, float amount) {
+  for (float* row = weights; row < weights + n_rows * n_columns; row += n_columns) {
+    Floats squares = {};
+    for (int i = 0; i < n_columns; i += kLanes) squares += load(row + i) * load(row + i);
+    const float length = __builtin_sqrtf(sum(squares)), kept = length > amount ? 1 - amount / length : 0;
+    for (int i = 0; i < n_columns; i += kLanes) store(row + i, load(row + i) * kept);
+  }
+}
+
 }  // namespace
 
-const NetworkLoops network_loops = {forward, backward, descend};
+const NetworkLoops network_loops = {forward, backward, descend, shrink_rows};
 
 }  // namespace bird::BIRD_ISA

@@ -20,9 +20,8 @@ struct DescentStep {
 
 struct NetworkLoops {
   // `units` holds h2, x and h1 in turn; x comes filled. When training, `slopes` receives the derivatives of
-  // h1 and h2, and a share `dropout` of the hidden units is dropped at random.
-  void (*forward)(NetworkShape shape, const float* parameters, Lanes* units, Lanes* outputs, Lanes* slopes,
-                  float dropout, std::uint32_t seed);
+  // h1 and h2.
+  void (*forward)(NetworkShape shape, const float* parameters, Lanes* units, Lanes* outputs, Lanes* slopes);
 
   // The gradient of the parameters from that of the outputs. `scratch` holds 2 n_hidden + max(n_hidden,
   // n_outputs).
@@ -31,6 +30,10 @@ struct NetworkLoops {
 
   // One step of AdamW. `state` holds n parameters, their two moments and their running average, in turn.
   void (*descend)(float* state, const float* gradient, int n, DescentStep step);
+
+  // Shortens each of `n_rows` rows of weights by `amount`, down to zero: the proximal step of the group
+  // lasso.
+  void (*shrink_rows)(float* weights, int n_rows, int n_columns, float amount);
 };
 
 BIRD_DISPATCH(NetworkLoops, network_loops)

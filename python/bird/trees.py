@@ -26,6 +26,7 @@ class Boosting:
     rate: float = 0.15
     penalty: float = 10.0
     feature_share: float = 0.6
+    memory_price: float = 0.0
 
 
 def classify(

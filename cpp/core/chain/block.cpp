@@ -70,6 +70,15 @@ void ChainBlock::observe(const Chain& chain, const Link& link) {
     const float reach = k < link.n_exact ? kPinned : 1e-6f;
     for (int i = 0; i < kBlock; ++i) slots[3 + k].at[i] = std::abs(scores.at[i] - mark.at[i]) <= reach;
   }
+  // Tents along the column let a small network see fine detail.
+  Lanes place, *tents = slots + 3 + link.n_exact + link.n_flags;
+  for (int i = 0; i < kBlock && link.n_tents > 0; ++i) {
+    const float score = slots[0].at[i];
+    place.at[i] = link.n_tents * (0.5f + 0.5f * score / std::sqrt(1.3f + score * score)) - 0.5f;
+  }
+  for (int k = 0; k < link.n_tents; ++k) {
+    for (int i = 0; i < kBlock; ++i) tents[k].at[i] = std::max(0.0f, 2 - 2 * std::abs(place.at[i] - k));
+  }
 }
 
 void ChainBlock::copy_row(int from, int to) {
@@ -90,15 +99,14 @@ LinkDensity::LinkDensity(const Link& link)
   }
 }
 
-const Density& LinkDensity::of(const ChainBlock& block, const float* parameters, Lanes* slopes, float dropout,
-                               std::uint32_t seed) {
+const Density& LinkDensity::of(const ChainBlock& block, const float* parameters, Lanes* slopes) {
   const int n_bumps = link_.n_bumps();
   const Lanes* predictions = &block.features[link_.first_slot];
   for (int k = 0; k < n_bumps; ++k) centres_[k] = predictions + link_.centres[k];
   for (int k = 0; k < link_.n_exact; ++k) centres_[n_bumps + k] = predictions + 1 + k;
   for (std::size_t k = 0; k < link_.inputs.size(); ++k)
     units_[link_.n_hidden + k] = block.features[link_.inputs[k]];
-  network_loops().forward(link_.shape(), parameters, units_.data(), outputs_.data(), slopes, dropout, seed);
+  network_loops().forward(link_.shape(), parameters, units_.data(), outputs_.data(), slopes);
   density_ = {n_bumps, link_.n_parts() - n_bumps, link_.scales.data(), centres_.data(), outputs_.data()};
   density_loops().prepare(density_);
   return density_;

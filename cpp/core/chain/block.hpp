@@ -36,8 +36,7 @@ class LinkDensity {
   explicit LinkDensity(const Link& link);
 
   // With `slopes`, as in training (see NetworkLoops::forward).
-  const Density& of(const ChainBlock& block, const float* parameters, Lanes* slopes = nullptr,
-                    float dropout = 0, std::uint32_t seed = 0);
+  const Density& of(const ChainBlock& block, const float* parameters, Lanes* slopes = nullptr);
 
   const Lanes* units() const { return units_.data(); }
 

@@ -28,9 +28,10 @@ void check_sources(const Link& link, const std::vector<bool>& drawn) {
 void check_density(const Link& link) {
   constexpr double kLarge = 1e6;
   const auto n_anchors = static_cast<int>(link.anchors.size());
-  require(link.n_exact >= 0 && link.n_exact <= n_anchors && link.n_flags >= 0 &&
-              static_cast<std::size_t>(link.n_flags) <= link.points.size() && link.n_parts() > 0 &&
-              link.centres.size() == link.scales.size() && all_within(link.centres, 0, n_anchors),
+  require(link.n_exact >= 0 && link.n_exact <= n_anchors && link.n_flags >= 0 && link.n_tents >= 0 &&
+              link.n_tents <= 64 && static_cast<std::size_t>(link.n_flags) <= link.points.size() &&
+              link.n_parts() > 0 && link.centres.size() == link.scales.size() &&
+              all_within(link.centres, 0, n_anchors),
           "a link's parts do not match its anchors");
   require(link.n_hidden > 0 && link.n_hidden <= 1024 && link.n_hidden % 16 == 0 &&
               link.linear.size() == link.inputs.size() && link.parameters.size() == link.n_parameters(),

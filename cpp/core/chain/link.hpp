@@ -30,8 +30,8 @@ struct Anchor {
 
 // Slot 0 of the features is the constant 1. The links' slots follow, each link's in this order: the linear
 // prediction and the anchors' scores, which it reads itself; then, for later links, the column's score, its
-// standardised value, its surprise (score minus prediction), and flags for each anchor hit and each point
-// mass.
+// standardised value, its surprise (score minus prediction), flags for each anchor hit and each point mass,
+// and its tents.
 struct Link {
   int column;
   std::vector<std::int32_t> inputs;  // slots; the last is the constant
@@ -42,6 +42,7 @@ struct Link {
   std::vector<float> scales;          // a bump
   std::vector<float> points;          // the scores of point masses; the first n_flags are flagged
   int n_flags;
+  int n_tents;
   double value_centre, value_scale;
   float surprise_scale;
   int n_hidden;
@@ -56,7 +57,7 @@ struct Link {
   int n_parts() const { return n_bumps() + n_exact + static_cast<int>(points.size()); }
   int n_bins() const { return static_cast<int>(edges.size()) - 1; }
   int score_slot() const { return first_slot + 1 + static_cast<int>(anchors.size()); }
-  int end_slot() const { return score_slot() + 3 + n_exact + n_flags; }
+  int end_slot() const { return score_slot() + 3 + n_exact + n_flags + n_tents; }
 
   NetworkShape shape() const {
     return {static_cast<int>(inputs.size()), n_hidden, (n_parts() + 2 * n_bumps() + 15) / 16 * 16};

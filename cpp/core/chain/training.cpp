@@ -11,6 +11,7 @@ namespace bird {
 namespace {
 
 constexpr int kWarmUpSteps = 20;
+constexpr int kLassoSteps = 2;
 
 const Link& link_of(const Chain& chain, std::size_t index, const ChainRows& a, const ChainRows& b) {
   for (const ChainRows* rows : {&a, &b}) {
@@ -20,11 +21,11 @@ const Link& link_of(const Chain& chain, std::size_t index, const ChainRows& a, c
   return chain.links.at(index);
 }
 
-double mean_loss(const Link& link, const float* parameters, const ChainRows& rows) {
+double mean_loss(const Link& link, const float* parameters, const ChainRows& rows, std::size_t n_blocks) {
   LinkDensity density(link);
   std::vector<Lanes> unused(link.shape().n_outputs);
   double loss = 0, total = 1e-30;
-  for (std::size_t b = 0; b < rows.blocks.size(); ++b) {
+  for (std::size_t b = 0; b < std::min(n_blocks, rows.blocks.size()); ++b) {
     const ChainRows::Target& target = rows.targets[b][link.column];
     loss += density_loops().loss(density.of(rows.blocks[b], parameters), target.low, target.high,
                                  rows.weights[b], unused.data());
@@ -48,9 +49,8 @@ void run(const Link& link, const ChainRows& rows, const Descent& descent) {
     }
     const std::size_t b = order[step % order.size()];
     const ChainRows::Target& target = rows.targets[b][link.column];
-    const auto noise = static_cast<std::uint32_t>(Random(~descent.seed, step).bits());
-    density_loops().loss(density.of(rows.blocks[b], state, slopes.data(), descent.dropout, noise), target.low,
-                         target.high, rows.weights[b], by_output.data());
+    density_loops().loss(density.of(rows.blocks[b], state, slopes.data()), target.low, target.high,
+                         rows.weights[b], by_output.data());
     float* by_parameter = reinterpret_cast<float*>(gradient.data());
     network_loops().backward(shape, state, density.units(), slopes.data(), by_output.data(), by_parameter,
                              scratch.data());
@@ -59,6 +59,13 @@ void run(const Link& link, const ChainRows& rows, const Descent& descent) {
         state, by_parameter, n,
         {descent.rate * std::min(1.0f, done / kWarmUpSteps), descent.decay,
          1 / std::min(descent.memory, 1 + done / 8), 1 / (1 - std::pow(0.99f, done)), n - shape.n_outputs});
+    if (step % kLassoSteps != 0) continue;
+    const int n_inputs = shape.n_inputs - 1;  // not the constant
+    const float amount = kLassoSteps * descent.rate;
+    network_loops().shrink_rows(state, n_inputs, shape.n_hidden,
+                                amount * descent.lasso * std::sqrt(shape.n_hidden));
+    network_loops().shrink_rows(state + n - shape.n_inputs * shape.n_outputs, n_inputs, shape.n_outputs,
+                                amount * descent.skip_lasso * std::sqrt(link.n_parts() + 2 * link.n_bumps()));
   }
 }
 
@@ -113,16 +120,19 @@ ChainRows::ChainRows(const Chain& chain, Rows rows, std::span<const double> row_
   });
 }
 
-std::vector<double> descend(const Chain& chain, const ChainRows& training, const ChainRows& validation,
+std::vector<Losses> descend(const Chain& chain, const ChainRows& training, const ChainRows& validation,
                             const std::vector<Descent>& descents) {
   require(training.n_rows > 0, "there are no rows to train on");
-  std::vector<double> losses(descents.size());
+  std::vector<Losses> losses(descents.size());
   parallel_for(descents.size(), [&](std::size_t index) {
     const Descent& descent = descents[index];
     const Link& link = link_of(chain, descent.link, training, validation);
     require(descent.state.size() == 4 * link.n_parameters(), "the optimiser's state has the wrong size");
     run(link, training, descent);
-    losses[index] = mean_loss(link, descent.state.data() + 3 * link.n_parameters(), validation);
+    const float* average = descent.state.data() + 3 * link.n_parameters();
+    const std::size_t n_blocks = validation.blocks.size();
+    losses[index] = {mean_loss(link, average, training, n_blocks),
+                     mean_loss(link, average, validation, n_blocks)};
   });
   return losses;
 }

@@ -27,13 +27,17 @@ struct Descent {
   std::size_t link;
   std::span<float> state;  // see NetworkLoops::descend; updated in place
   int first_step, n_steps;
-  float rate, decay, dropout;
-  float memory;  // of the running average, in steps
+  float rate, decay;
+  float lasso, skip_lasso;  // on each input's weights to the first layer, and straight to the outputs
+  float memory;             // of the running average, in steps
   std::uint64_t seed;
 };
 
-// Runs the descents side by side. Returns each one's mean validation loss at its running average.
-std::vector<double> descend(const Chain& chain, const ChainRows& training, const ChainRows& validation,
+// Mean losses on as many training rows as there are validation rows, and on those.
+using Losses = std::pair<double, double>;
+
+// Runs the descents side by side. Returns each one's losses at its running average.
+std::vector<Losses> descend(const Chain& chain, const ChainRows& training, const ChainRows& validation,
                             const std::vector<Descent>& descents);
 
 struct Correction {

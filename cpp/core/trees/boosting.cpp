@@ -248,12 +248,17 @@ Boosted boost(Examples training, Examples validation, const BoostSettings& setti
   trees.n_leaves = settings.n_leaves;
   if (training.n_blocks() == 0) return result;
   Grower grower(training, settings);
-  const double first_loss = mean_loss(validation);
+  const auto priced_loss = [&] {
+    if (validation.n_blocks() == 0) return 0.0;
+    const double unseen = mean_loss(validation);
+    return unseen + (settings.memory_price > 0 ? settings.memory_price * (unseen - mean_loss(training)) : 0);
+  };
+  const double first_loss = priced_loss();
   int n_best = 0;
   while (trees.size() < settings.max_trees && trees.size() - n_best < settings.patience &&
          grower.grow(trees)) {
     add_last_tree(trees, training), add_last_tree(trees, validation);
-    const double gain = first_loss - mean_loss(validation);
+    const double gain = first_loss - priced_loss();
     if (gain > result.gain || validation.n_blocks() == 0) result.gain = gain, n_best = trees.size();
   }
   trees.values.resize(n_best * trees.n_leaves), trees.splits.resize(n_best * (trees.n_leaves - 1));

@@ -47,6 +47,7 @@ struct BoostSettings {
   int patience;         // trees without a gain on the validation rows, if there are any
   float rate, penalty;  // the learning rate, and the L2 penalty on leaf values
   float feature_share;  // of the features that a tree may use
+  float memory_price;   // of each unit by which the training rows gain more than the validation rows
   std::uint64_t seed;
 };
 

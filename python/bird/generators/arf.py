@@ -27,7 +27,7 @@ class AdversarialForest(Generator):
 
     name = "arf"
 
-    def __init__(self, n_trees: int = 16, min_leaf: int = 8) -> None:
+    def __init__(self, n_trees: int = 16, min_leaf: int = 15) -> None:
         self.n_trees, self.min_leaf = n_trees, min_leaf
 
     def start(self, space: Space, seed: int) -> None:

@@ -51,6 +51,12 @@ class Rows:
         return Rows(self.values[order[picks]], counts.astype(float), self.validation)
 
 
+def deal(n: int, weights: Array, rng: np.random.Generator) -> list[tuple[int, Array]]:
+    """Share `n` rows out among the parts of a mixture: each part that gets any, with the places of its rows."""
+    chosen = Rows(weights, weights).draw(n, rng) if len(weights) > 1 else np.zeros(n, int)
+    return [(k, mine) for k in range(len(weights)) if len(mine := np.flatnonzero(chosen == k))]
+
+
 class Generator(ABC):
     """A model of encoded rows that trains in slices.
 

@@ -20,7 +20,7 @@ def stand_in(space: Space, sample: Callable[[int, int], Array], n: int | None = 
     """Always the same chain for the same `sample(n, seed)`."""
     n = n or int(np.clip(CELLS // len(space), 5000, 30_000))
     rows = sample(n, 0)
-    chain = Chain()
+    chain = Chain(n_strands=1)
     chain.start(space, 0)
     chain.train(Rows.of(rows[n // 10 :], Rows.of(rows[: n // 10])), Budget(SECONDS, closing=True))
     return chain

@@ -16,17 +16,19 @@ from bird.trees import NO_TREES, Boosting, classify, predict
 
 MAX_REAL_ROWS = 30_000
 FAKES_PER_REAL = 4
-LEAST_FAKES = 20_000
-LEAST_ACCEPTANCE = 0.25
+LEAST_FAKES = 40_000
+LEAST_ACCEPTANCE = 0.15
 # The validation gain in log loss, times the validation rows, below which the trees may be chance.
-LEAST_EVIDENCE = 0.5
+LEAST_EVIDENCE = 1.0
 RAKED_BINS = 32
 ROWS_PER_RAKED_BIN = 60
 RAKING_SWEEPS = 4
 RATE = 0.1
 LEAVES = 32
 PENALTY = 10.0
-SHARP = 1.0
+SHARP = 1.3
+TOP = 0.99
+PRICE = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ def learn_trees(
     budget.spend(n_fakes * (sampler.row_seconds() + 2e-8 * n_columns))
     affordable = int(0.7 * budget.left / (4e-10 * (30 + n_columns) * (len(real) + n_fakes)))
     limit = min(affordable, 400 if max_trees is None else max_trees)
-    settings = Boosting(limit, derive(seed, "trees"), n_leaves=LEAVES, patience=15, rate=RATE, penalty=PENALTY)
+    settings = Boosting(
+        limit, derive(seed, "trees"), n_leaves=LEAVES, patience=15, rate=RATE, penalty=PENALTY, memory_price=PRICE
+    )
     if rows.validation is None:
         trees, _, work = classify((real, fake), None, settings)
     else:
@@ -120,4 +124,4 @@ def _ceiling(odds: Array) -> float:
     """The odds from which every row is kept: no higher than needed, or than leaves `LEAST_ACCEPTANCE`."""
     odds = np.sort(odds[:8000])
     acceptance = (np.cumsum(odds) / odds + np.arange(len(odds))[::-1]) / len(odds)
-    return float(odds[min(np.sum(acceptance > LEAST_ACCEPTANCE), int(0.97 * len(odds)))])
+    return float(odds[min(np.sum(acceptance > LEAST_ACCEPTANCE), int(TOP * len(odds)))])

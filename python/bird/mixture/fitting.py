@@ -36,6 +36,8 @@ CRITIC_SHARE = 0.22
 REFIT_SHARE = 0.15
 # Above this many rows, the validation rows would add little.
 MAX_REFIT_ROWS = 50_000
+# On fewer rows a critic finds little but the rows themselves.
+CRITIC_ROWS = 1500
 WEIGHING_ROWS = 1500
 LEAST_WEIGHT = 0.05
 
@@ -106,7 +108,9 @@ class Fit:
             self._is_unseen[:] = False
         self._training = self._region(np.ones(n, bool))
         is_alone = len(self.generators) == 1 and self.n_clusters == 1
-        self._has_critic = self.recipe.critic and not is_alone and self._training.validation is not None
+        self._has_critic = (
+            self.recipe.critic and not is_alone and self._training.validation is not None and n >= CRITIC_ROWS
+        )
         self._has_islands = self.recipe.islands and not is_alone
         self._will_refit = self._training.validation is not None and n <= MAX_REFIT_ROWS
         self._reserve = self.budget.left * (0.04 + CRITIC_SHARE * self._has_critic + REFIT_SHARE * self._will_refit)
@@ -124,15 +128,15 @@ class Fit:
             sizes = range(most if self.n_clusters else 2, most + 1)
             labels = cluster(self.space.embed(self.rows.values), self.recipe.embedding, sizes, self.seed)
             self.budget.spend(0.04 + 3e-8 * self.rows.values.size)
-        sizes = np.bincount(labels, ~self._is_unseen)
-        return np.unique(np.where(sizes[labels] >= LEAST_ROWS, labels, sizes.argmax()), return_inverse=True)[1]
+        counts = np.bincount(labels, ~self._is_unseen)
+        return np.unique(np.where(counts[labels] >= LEAST_ROWS, labels, counts.argmax()), return_inverse=True)[1]
 
     def _race(self, labels: Array) -> tuple[Race | None, Clusters | None]:
         n_clusters = labels.max() + 1
         whole, available = None, self.budget.left - self._reserve
         seconds = self.recipe.race_share * available
         if self.recipe.whole_table or n_clusters == 1:
-            race = self._entry(WHOLE, self._training, 3000)
+            race = self._entry(WHOLE, self._training, 8000)
             (whole,) = self.executor.run([race.run], np.ones(1), self.budget.part(seconds, horizon=available))
             self._note(whole)
             seconds = available = TRIAL_SHARE * available
@@ -176,7 +180,9 @@ class Fit:
         candidates = []
         leaders = whole.finishers() if whole else []
         if clusters and (reward := self._run_em(clusters, labels, whole if leaders else None)) is not None:
-            candidates.append((self._mixture(clusters.arms, clusters.weights), reward))
+            # Clusters starve generators of rows, so a win within the noise is more likely luck.
+            handicap = 3 * whole.reward.noise if whole else 0.0
+            candidates.append((self._mixture(clusters.arms, clusters.weights), reward - handicap))
         if whole is None or self.recipe.weights == "mix-ucb":
             return candidates + [(self._mixture([arm], [1.0]), 0.0) for arm in leaders]
         best = max((arm.rewards[-1] for arm in leaders if arm.rewards), default=0.0)
@@ -195,7 +201,7 @@ class Fit:
     def _run_em(self, clusters: Clusters, labels: Array, rival: Race | None) -> float | None:
         """EM rounds, for as long as the clusters keep up with the whole table. Returns their reward, if sound."""
         n_rounds, reward = self.recipe.n_rounds, 0.0
-        best = rival and (rival.arms[0].rewards or [rival.score(rival.finishers()[0], self.budget)])[-1]
+        best = (rival.arms[0].rewards or [rival.score(rival.finishers()[0], self.budget)])[-1] if rival else 0.0
         available = (self.budget.left - self._reserve) * (TRIAL_SHARE * n_rounds / 2 if rival else 1)
         em = self.budget.part(available, horizon=available)
         for k in range(max(n_rounds, 1)):
@@ -204,9 +210,9 @@ class Fit:
                 clusters.refine(self._training, labels[~self._is_unseen], turn, self.executor)
             if not clusters.is_sound:
                 return None
-            if rival and best is not None:
+            if rival:
                 reward = rival.reward(self._mixture(clusters.arms, clusters.weights), em)
-                if reward < best - 2 * rival.reward.noise or em.left <= 0:
+                if reward < best or em.left <= 0:
                     break
         return reward
 
@@ -223,7 +229,7 @@ class Fit:
         best, best_reward = max(candidates, key=lambda candidate: candidate[1])
         noise = whole.reward.noise if whole else 0.0
         close = [(mixture, reward) for mixture, reward in candidates if reward >= best_reward - 3 * noise]
-        shares = np.exp([(reward - best_reward) / (1.5 * noise + 1e-9) for _, reward in close])
+        shares = np.exp([(reward - best_reward) / (2 * noise + 1e-9) for _, reward in close])
         components = [component for mixture, _ in close for component in mixture.components]
         weights = np.concatenate([share * mixture.weights for share, (mixture, _) in zip(shares, close, strict=True)])
         weights = self._solve(components, weights / weights.sum())

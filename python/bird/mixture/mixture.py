@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 
 from bird.encoded import Array, Evidence, State
-from bird.generators import Conditional, Generator, Rows
+from bird.generators import Conditional, Generator
+from bird.generators.protocol import deal
 from bird.generators.stand_in import stand_in
 from bird.mixture.arm import checked_sample
 from bird.mixture.critic import Critic
@@ -61,10 +62,9 @@ class Mixture:
         """`n` rows from the generators, before the critic."""
         if len(self.components) == 1:
             return checked_sample(self.components[0].generator, n, seed)
-        chosen = self._choose(n, self.weights, seed)
         rows = np.empty((n, len(self.space)))
-        for k in np.unique(chosen).tolist():
-            rows[chosen == k] = checked_sample(self.components[k].generator, int(np.sum(chosen == k)), derive(seed, k))
+        for k, mine in deal(n, self.weights, stream(seed, "components")):
+            rows[mine] = checked_sample(self.components[k].generator, len(mine), derive(seed, k))
         return rows
 
     def propose(self, n: int, seed: int) -> Array:
@@ -123,7 +123,3 @@ class Mixture:
         if islands and not islands.fits(space):
             raise ValueError("the islands do not fit the columns")
         return cls(space, components, critic, islands)
-
-    @staticmethod
-    def _choose(n: int, weights: Array, seed: int) -> Array:
-        return Rows(weights, weights).draw(n, stream(seed, "components"))

@@ -18,9 +18,10 @@ BANDWIDTH_FACTORS = np.array([1, 1 / 2, 1 / 4])
 PAPER_SAMPLES = 100
 MMD_ROWS = 500
 CLOSENESS_ROWS = 4000
-# The share of rows nearer to training than to unseen rows that costs nothing, and the price of each point above.
-FAIR_CLOSENESS = 0.52
-CLOSENESS_PRICE = 2.0
+CLOSENESS_PAIRS = 24_000_000
+# The price of the share of rows nearer to training than to unseen rows. It doubles above `FAIR_CLOSENESS`.
+CLOSENESS_PRICE = 1.0
+FAIR_CLOSENESS = 0.54
 # The price of a microsecond of sampling for each cell.
 SAMPLING_PRICE = 0.01
 
@@ -71,33 +72,36 @@ class ValidationReward:
         seen = rows.values[rng.permutation(len(rows))] if len(rows) <= n_rows else rows.values[rows.draw(n_rows, rng)]
         unseen = rows.validation.values[rows.validation.draw(min(len(rows.validation), n_rows // 2), rng)]
         # A critic tested on a few rows says little, so training rows that it has not seen make up the number.
-        n_lent = max(len(seen) // 2 - len(unseen), 0)
+        n_lent = max(len(seen) // 3 - len(unseen), 0)
         self._taught, self._tested = space.bins(seen[n_lent:]), space.bins(np.vstack([unseen, seen[:n_lent]]))
         self._seen = space.embed(rows.at_most(CLOSENESS_ROWS, rng).values)
         self._unseen = space.embed(rows.validation.at_most(CLOSENESS_ROWS, rng).values)
         self._bandwidths = kernels.median_bandwidth(self._seen[:MMD_ROWS]) * BANDWIDTH_FACTORS
         self._mmd_rows = space.embed(unseen[:MMD_ROWS])
+        self._n_placed = min(max(n_rows, MMD_ROWS), CLOSENESS_PAIRS // self._n_real)
         self.noise = 0.4 / np.sqrt(len(self._tested))
 
     def __call__(self, sampler: Sampler, budget: Budget) -> float:
-        made = sampler.sample(len(self._taught) + 2 * len(self._tested), self._seed)
-        bins, points = self._space.bins(made), self._space.embed(made[: 3 * MMD_ROWS])
-        settings = Boosting(max_trees=30, seed=self._seed, patience=30, rate=0.25, penalty=5.0)
-        trees, _, work = classify((self._taught, bins[: len(self._taught)]), None, settings)
-        auc = area_under_curve(predict(trees, self._tested), predict(trees, bins[len(self._taught) :]))
+        n_taught = 2 * len(self._taught)
+        made = sampler.sample(max(n_taught + 2 * len(self._tested), self._n_placed), self._seed)
+        bins, points = self._space.bins(made), self._space.embed(made[: self._n_placed])
+        settings = Boosting(max_trees=40, seed=self._seed, n_leaves=32, rate=0.2, penalty=5.0)
+        trees, _, work = classify((self._taught, bins[:n_taught]), None, settings)
+        auc = area_under_curve(predict(trees, self._tested), predict(trees, bins[n_taught:]))
         mmd = kernels.mmd2(self._mmd_rows, points[:MMD_ROWS], self._bandwidths).mean()
         pairs = len(points) * (len(self._seen) + len(self._unseen))
         budget.spend(work + len(made) * sampler.row_seconds() + 4e-8 * made.size + 2e-11 * pairs * points.shape[1])
         speed = SAMPLING_PRICE * 1e6 * sampler.row_seconds() / len(self._space)
-        return float(0.5 - auc - mmd - CLOSENESS_PRICE * max(self.closeness(points) - FAIR_CLOSENESS, 0) - speed)
+        closeness = self.closeness(points)
+        copying = CLOSENESS_PRICE * (closeness - 0.5 + max(closeness - FAIR_CLOSENESS, 0))
+        return float(0.5 - auc - mmd - copying - speed)
 
     def closeness(self, points: Array) -> float:
-        """A cautious estimate of the share of points that would be nearer to training rows than to as many unseen."""
+        """An estimate of the share of points that would be nearer to training rows than to as many unseen."""
         to_seen, to_unseen = (kernels.nearest(points, real)[:, 0] for real in (self._seen, self._unseen))
         share = np.mean((to_seen < to_unseen) + (to_seen == to_unseen) * len(self._seen) / self._n_real)
         seen, unseen = share / len(self._seen), (1 - share) / len(self._unseen)
-        error = np.sqrt(0.12 / len(self._unseen) + 0.25 * self._n_real / len(self._unseen) / len(points)) / 2
-        return float(seen / (seen + unseen) - error)
+        return float(seen / (seen + unseen))
 
     @property
     def _n_real(self) -> int:

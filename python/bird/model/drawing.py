@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bird import _core
 from bird.encoded import Array
 from bird.mixture.conditioning import Conditioned
 from bird.mixture.mixture import Mixture
@@ -20,6 +21,12 @@ BLOCK_CELLS = 1_000_000
 # Drawing stops with an error once this many proposals have given under one row in as many as `RAREST`.
 PATIENCE = 300_000
 RAREST = 20_000
+# A model carries the sampling error of its table, and an independent draw of that size would double it. So draws
+# of up to twice a small table's size are balanced, with as many halvings as this much work allows.
+BALANCED_TABLE_ROWS = 16_000
+BALANCING_SECONDS = 0.8
+THINNING_SECONDS = 2e-6
+MAX_HALVINGS = 4
 
 
 class Source:
@@ -30,6 +37,7 @@ class Source:
         self._accept = partial(schema.accept, condition=self._condition)
         self._propose: Callable[[int, int], Array] = mixture.propose if mixture else _no_fields
         self._rate = mixture.acceptance if mixture else 1.0
+        self._mixture = mixture
         self._n_fields = len(schema.fields)
         if mixture and self._condition and self._condition.bounds:
             conditioned = Conditioned(mixture, self._condition.bounds, self._accept, derive(seed, "pilot"))
@@ -38,11 +46,19 @@ class Source:
             conditioned = conditioned.for_rows(n, self.take_from)
             self._propose, self._rate = conditioned.propose, conditioned.rate
 
-    def take(self, n: int, seed: int) -> Array:
-        return self.take_from(self._propose, self._rate, n, seed)
+    def take(self, n: int, seed: int, *, is_balanced: bool) -> Array:
+        """`n` rows. Balanced ones are picked from a few times as many, so that the draw adds little noise."""
+        if not (is_balanced and self._mixture and n > 1):
+            return self.take_from(self._propose, self._rate, n, seed)
+        row_seconds = THINNING_SECONDS + self._mixture.row_seconds() / self._rate
+        n_halvings = int(np.clip(np.log2(BALANCING_SECONDS / (n * row_seconds)), 0, MAX_HALVINGS))
+        rows = self.take_from(self._propose, self._rate, n << n_halvings, seed)
+        return (
+            rows[_core.thin(self._mixture.space.bins(rows), n_halvings, derive(seed, "thin"))] if n_halvings else rows
+        )
 
     def take_from(self, propose: Callable[[int, int], Array], rate: float, n: int, seed: int) -> Array:
-        """The blocks' sizes do not depend on `n`, so fewer rows are the start of more."""
+        """Blocks start small and grow, so that a few rows cost little."""
         blocks, n_kept, n_tried = [np.empty((0, self._n_fields))], 0, 0
         while n_kept < n:
             to_fill_page = int(1.02 * (PAGE_ROWS - n_kept) / (n_kept / n_tried if n_kept else rate))
@@ -69,12 +85,20 @@ class Drawing:
     """One request for rows. Each page is a function of its index, so pages can be drawn anywhere, in any order."""
 
     def __init__(
-        self, schema: Schema, mixture: Mixture | None, n: int, where: Any, shares: Mapping[Any, Any] | None, seed: int
+        self,
+        schema: Schema,
+        mixture: Mixture | None,
+        n_real: int,
+        n: int,
+        where: Any,
+        shares: Mapping[Any, Any] | None,
+        seed: int,
     ) -> None:
         if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 0:
             raise ValueError(f"the number of rows is {n!r}; give a whole number, 0 or more")
         self.n, self.seed = int(n), seed
         self.n_pages = max(-(-self.n // PAGE_ROWS), 1)
+        self._is_balanced = n_real <= BALANCED_TABLE_ROWS and n <= 2 * n_real
         classes = _classes(where, shares)
         self._totals = _apportion(np.array([share for _, share in classes]), self.n)
         self._sources = [
@@ -84,7 +108,10 @@ class Drawing:
 
     def page(self, index: int) -> Array:
         counts = self._counts_before((index + 1) * PAGE_ROWS) - self._counts_before(index * PAGE_ROWS)
-        parts = [source.take(counts[k], derive(self.seed, index, k)) for k, source in enumerate(self._sources)]
+        parts = [
+            source.take(counts[k], derive(self.seed, index, k), is_balanced=self._is_balanced)
+            for k, source in enumerate(self._sources)
+        ]
         return parts[0] if len(parts) == 1 else stream(self.seed, "order", index).permutation(np.concatenate(parts))
 
     def _counts_before(self, row: int) -> Array:

@@ -42,7 +42,7 @@ class Model:
 
     def drawing(self, n: int | None, where: Any, shares: Mapping[Any, Any] | None, seed: int) -> Drawing:
         """A request for `n` rows, by default as many as were fitted. A bad one raises here, before any page."""
-        return Drawing(self.schema, self.mixture, self.n_rows if n is None else n, where, shares, seed)
+        return Drawing(self.schema, self.mixture, self.n_rows, self.n_rows if n is None else n, where, shares, seed)
 
     def pages(self, drawing: Drawing, executor: Executor | None = None) -> Iterator[pd.DataFrame]:
         """The rows, in frames of at most `PAGE_ROWS`."""

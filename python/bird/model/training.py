@@ -71,9 +71,9 @@ class Settings:
         return int(np.clip(cells / max(n_columns, 1), *ROW_LIMITS))
 
 
-def default_seconds(n_cells: int) -> float:
-    """The work that a fit may do: it grows with the table, and levels off."""
-    return float(np.clip(0.4 * n_cells**0.25, 1, 12) + 7 * np.log2(max(n_cells / 800_000, 1)))
+def default_seconds(n_rows: int, n_fields: int) -> float:
+    """The most work that a fit may do: it grows with the table, and levels off. Small tables converge far sooner."""
+    return float((7.5 + 0.2 * min(n_fields, 65)) * (1 + 0.5 * np.log2(max(n_rows * n_fields / 800_000, 1))))
 
 
 def read_for_fit(path: Any, settings: Settings, seed: int, **options: Any) -> Subsample:
@@ -116,7 +116,7 @@ def _fit(
         return Model(schema, None, sample.n_rows, empty_history())
     space = fit_space(matrix, schema.fields, people, settings.min_count)
     encoding = time.perf_counter() - start
-    budget = wall or Budget(settings.recipe.seconds or default_seconds(matrix.size))
+    budget = wall or Budget(settings.recipe.seconds or default_seconds(*matrix.shape))
     fit = Fit(
         space,
         Rows(matrix, sample.weights / sample.weights.mean()),

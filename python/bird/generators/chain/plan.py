@@ -21,14 +21,18 @@ ANCHOR_ROWS = 1000
 FEW_VALUES = 24
 MAX_POINTS = 48
 MAX_FLAGS = 32
-MAX_BINS = 32
+TENTS = 144
+ORDERS = ("predictable", "given", "informative", "reversed")
+MAX_BINS = 256
 FREE_BUMPS = 5
 
 
-def plan_links(space: Space, rows: Rows, n_hidden: int, budget: Budget, rng: np.random.Generator) -> list[State]:
+def plan_links(
+    space: Space, rows: Rows, order: str, n_hidden: int, budget: Budget, rng: np.random.Generator
+) -> list[State]:
     """Links whose networks are ready to train. The search for anchors stops when `budget` runs out."""
     planner = _Planner(space, rows.at_most(PLANNED_ROWS, rng), len(rows), rng)
-    links = [planner.link(int(j), n_hidden, budget) for j in planner.order]
+    links = [planner.link(j, n_hidden, budget) for j in planner.order(order)]
     _fit_predictions(space, links, planner.rows, planner.regressors)
     for link in links:
         link["parameters"] = _initial_parameters(link, planner.shares[link["column"]], rng)
@@ -45,7 +49,6 @@ class _Planner:
         self.scores = np.where(self.present, space.scores(rows.values), 0)
         self.n_distinct = np.array([len(np.unique(column)) for column in rows.values.T])
         self.is_fine = (space.n_levels == 0) & (self.n_distinct > FEW_VALUES)
-        self.order = np.argsort(self.n_distinct, kind="stable")
         centred = self.scores - self.scores.mean(axis=0)
         self.covariance = centred.T @ centred / len(rows) + 1e-4 * np.eye(len(space))
         self.value_centres, self.value_scales, self.value_moments = _value_moments(rows.values, self.is_fine)
@@ -55,6 +58,29 @@ class _Planner:
         self.offered: dict[int, list[int]] = {}
         self.regressors: list[int] = [0]
         self.shares: dict[int, Array] = {}
+
+    def order(self, kind: str) -> list[int]:
+        """The few-valued columns come first, since conditions on early columns are cheap. `kind` orders the rest:
+
+        next comes the column that those before it predict best, or the one that says most about those after it; or
+        they go in reverse. Only the "given" order is the table's own throughout, where causes tend to come first.
+        """
+        coarse, fine = np.flatnonzero(~self.is_fine), np.flatnonzero(self.is_fine).tolist()
+        sizes = self.n_distinct[coarse] * (1 if kind == ORDERS[0] else self.rng.uniform(0.6, 1.4, len(coarse)))
+        order = coarse[np.argsort(sizes, kind="stable")].tolist()
+        if kind == "given":
+            return list(range(len(self.space)))
+        if kind == "reversed":
+            return order + fine[::-1]
+        rest = self.covariance / np.sqrt(np.outer(*[np.diag(self.covariance)] * 2))
+        for k in range(len(self.space)):
+            if k == len(order):
+                variances = np.diag(rest)[fine]
+                is_by_variance = kind == "predictable" and k > 0
+                keys = variances if is_by_variance else -(rest[fine] ** 2).sum(axis=1) / variances
+                order.append(fine.pop(int(np.argmin(keys))))
+            rest -= np.outer(rest[order[k]], rest[order[k]] / rest[order[k], order[k]])
+        return order
 
     def link(self, j: int, n_hidden: int, budget: Budget) -> State:
         context = self._context(j)
@@ -77,11 +103,12 @@ class _Planner:
             "scales": np.array([scale for _, scale in bumps], np.float32),
             "points": points,
             "n_flags": n_flags,
+            "n_tents": self._n_tents(j),
             "value_centre": float(self.value_centres[j]),
             "value_scale": float(self.value_scales[j]),
             "surprise_scale": 1.0,
             "n_hidden": 16 if len(context) == 0 else n_hidden if self.n_distinct[j] > 3 else max(n_hidden // 2, 16),
-            "edges": self._edges(j),
+            "edges": self._edges(j, points),
             "context": context.astype(np.int32),
             "trees": NO_TREES,
         }
@@ -94,12 +121,18 @@ class _Planner:
         ties = np.abs(self.covariance[j, earlier]) / np.sqrt(self.covariance[earlier, earlier])
         return earlier[np.sort(np.argsort(-ties)[:MAX_CONTEXT])]
 
+    def _n_tents(self, j: int) -> int:
+        n = min(TENTS // max(self.is_fine.sum(), 1), 24, int(np.sqrt(self.n_rows) / 4))
+        return int(n) if self.is_fine[j] and n >= 5 else 0
+
     def _offer(self, j: int, score: int, n_exact: int, n_flags: int) -> None:
         """Note which of the column's slots later links read, and which of those enter linear predictions."""
         hits = list(range(score + 3, score + 3 + n_exact))
         self.n_slots = score + 3 + n_exact + n_flags
         plain = [score, *[score + 1] * int(self.is_fine[j]), *range(score + 3 + n_exact, self.n_slots)]
         self.regressors += plain
+        hits += range(self.n_slots, self.n_slots + self._n_tents(j))
+        self.n_slots += self._n_tents(j)
         self.offered[j] = plain + hits + [score + 2] * int(self.is_fine[j])
 
     def _anchors(self, j: int, context: Array, budget: Budget) -> list[Found]:
@@ -147,30 +180,29 @@ class _Planner:
         keep = np.flatnonzero((shares > least) | (np.isnan(values) & (shares > 0)))[
             : MAX_POINTS // (1 + self.is_fine[j])
         ]
-        cells = np.zeros((len(keep), len(self.space)))
-        cells[:, j] = values[keep]
+        scores = Space([self.space.axes[j]]).scores(values[keep, None])[:, 0]
         least_flagged = max(10 / self.n_rows, 0.02 if self.is_fine[j] else 0)
         n_flags = 0 if self.n_distinct[j] <= 2 and not gap else max(int(gap > 0), (shares > least_flagged).sum())
-        return self.space.scores(cells)[:, j].astype(np.float32), shares[keep], int(min(n_flags, MAX_FLAGS, len(keep)))
+        return scores.astype(np.float32), shares[keep], int(min(n_flags, MAX_FLAGS, len(keep)))
 
-    def _edges(self, j: int) -> Array:
-        """Bins of about equal mass that cut no point mass: one for each level, and one for the gap."""
-        knots = self.space.axes[j]["scores"]
-        cuts = np.unique(knots[1:-1])
+    def _edges(self, j: int, points: Array) -> Array:
+        """Bins of about equal mass that cut no value's interval. Each level, large point mass and gap has its own."""
+        alone = Space([self.space.axes[j]])
+
+        def ends(scores: Array) -> Array:
+            values = alone.values(scores[:, None])
+            return np.hstack(alone.intervals(Evidence(values, values)))
+
+        marks = self.space.axes[j]["scores"][:-1] + 1e-9
         if self.is_fine[j]:
             n_bins = int(np.clip(2 ** np.floor(np.log2(self.n_rows / 40)), 4, MAX_BINS))
-            marks = np.zeros((n_bins - 1, len(self.space)))
-            marks[:, j] = np.quantile(self.scores[self.present[:, j], j], np.arange(1, n_bins) / n_bins)
-            values = self.space.values(marks)
-            low, high = (ends[:, j] for ends in self.space.intervals(Evidence(values, values)))
-            cuts = np.unique(np.concatenate([low, high[high - low > 2.5 / n_bins]]))
-        elif self.space.n_levels[j] == 0:
-            values = np.zeros((len(cuts), len(self.space)))
-            values[:, j] = cuts
-            values = self.space.values(values + 1e-9)
-            cuts = np.unique(self.space.intervals(Evidence(values, values))[0][:, j])
-        first = [2 * GAP_SCORE, -EDGE] if self.space.gap_shares[j] else [-EDGE]
-        return np.unique(np.concatenate([first, cuts, [EDGE]]).astype(np.float32))
+            marks = np.quantile(
+                self.scores[self.present[:, j], j], np.linspace(0, 1, max(n_bins - 2 * len(points), n_bins // 2))[1:-1]
+            )
+        cuts = np.concatenate([ends(marks)[:, 0], ends(points[points > -EDGE]).ravel(), [-EDGE, EDGE]])
+        cuts = np.unique(cuts[cuts >= -EDGE].astype(np.float32))
+        cuts = cuts[np.diff(cuts, prepend=-np.inf) > 1e-5]
+        return np.concatenate([[2 * GAP_SCORE] * bool(self.space.gap_shares[j]), cuts], dtype=np.float32)
 
 
 def _spread(errors: Array) -> float:

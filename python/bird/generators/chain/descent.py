@@ -1,0 +1,84 @@
+"""The training schedule of one link's network."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bird.encoded import Array, State
+
+RATE = 5e-3
+DECAY = 2.0
+AVERAGED_STEPS = 300
+PATIENCE = 3
+# The group lasso on a network's inputs starts strong, and is relaxed for as long as that helps. So a column that
+# depends on a few others ignores the rest, and one that depends on them all still gets them.
+LASSO = (0.5, 0.15, 0.0)
+SKIP_LASSO_FACTOR = 3.0
+# What a network fits better on training than on validation rows, it has memorised. The square of that gap is
+# priced, so that it stops before its rows sit nearer to the training rows.
+MEMORY_PRICE = 6.0
+LINEAR = 0.15
+# The work of a step of descent, for each parameter and in all.
+PARAMETER_SECONDS = 9e-10
+STEP_SECONDS = 3e-6
+
+
+class Descent:
+    def __init__(self, parameters: Array, seed: int) -> None:
+        self.state = np.stack([parameters, np.zeros_like(parameters), np.zeros_like(parameters), parameters])
+        self.seed = seed
+        self.first_gap: float | None = None
+        self.step = self.stage = self.n_cuts = self.n_stalls = 0
+        self.best_state, self.best_loss, self.best_step, self.best_stage = self.state.copy(), np.inf, 0, 0
+
+    @property
+    def is_done(self) -> bool:
+        return self.n_cuts > 1
+
+    @property
+    def step_seconds(self) -> float:
+        return STEP_SECONDS + PARAMETER_SECONDS * self.state.shape[1]
+
+    def job(self, n_steps: int, n_blocks: int) -> State:
+        """The arguments of `cpp/core/chain/training.hpp`. Penalties weaken as the rows grow in number."""
+        lasso = LASSO[self.stage] / np.sqrt(n_blocks)
+        return {
+            "state": self.state,
+            "first_step": self.step,
+            "n_steps": n_steps,
+            "rate": RATE / 3**self.n_cuts,
+            "decay": DECAY / n_blocks,
+            "lasso": lasso,
+            "skip_lasso": SKIP_LASSO_FACTOR * lasso,
+            "memory": AVERAGED_STEPS,
+            "seed": self.seed,
+        }
+
+    def record(self, n_steps: int, losses: tuple[float, float] | None) -> bool:
+        """Take the losses on training and validation rows, if any, and return whether this is the best state so far.
+
+        After too long without one, go back to it with a weaker lasso or, failing that, a lower rate.
+        """
+        self.step += n_steps
+        loss = -float(self.step)
+        if losses:
+            seen, unseen = losses
+            self.first_gap = unseen - seen if self.first_gap is None else self.first_gap
+            gap = max(unseen - seen - self.first_gap, 0)
+            loss = unseen + gap * (LINEAR + MEMORY_PRICE * gap)
+        self.n_stalls = 0 if loss < self.best_loss - 3e-4 else self.n_stalls + 1
+        if is_best := loss < self.best_loss:
+            self.best_state, self.best_loss = self.state.copy(), loss
+            self.best_step, self.best_stage = self.step, self.stage
+        if self.n_stalls >= PATIENCE:
+            if self.n_cuts == 0 and self.best_stage == self.stage < len(LASSO) - 1:
+                self.stage += 1
+            else:
+                self.n_cuts, self.stage = self.n_cuts + 1, self.best_stage
+            self.n_stalls, self.state = 0, self.best_state.copy()
+        return is_best
+
+    def reopen(self) -> None:
+        """Go on from the best state, on other rows."""
+        self.state, self.stage, self.n_cuts = self.best_state.copy(), self.best_stage, min(self.n_cuts, 1)
+        self.best_loss, self.n_stalls, self.first_gap = np.inf, 0, None
