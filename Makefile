@@ -91,7 +91,7 @@ test-oldest test-newest: $(VENV)/.tools
 	$(BIN)/uv venv --quiet --clear --python $(VERSION) build/$@
 	echo $(if $(NO_TORCH),torch) > build/$@/excluded.txt
 	$(BIN)/uv pip install --quiet --python build/$@ --resolution $(RESOLUTION) --torch-backend cpu \
-		--excludes build/$@/excluded.txt --requirements pyproject.toml --extra dask .
+		--excludes build/$@/excluded.txt --reinstall-package bird-synth --requirements pyproject.toml --extra dask .
 	$(BIN)/uv pip install --quiet --python build/$@ --group test
 	build/$@/bin/python -m pytest
 
