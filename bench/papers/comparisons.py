@@ -31,7 +31,7 @@ TITLES = {
 def headline(study: Study) -> Iterator[str]:
     for table in HEADLINES:
         theirs = published.BIRD.get(table, {})
-        methods = ("paper", "default") if table == "banknote" else ("paper", "default", "fresh")
+        methods = ("paper", "default") if table == "banknote" else ("paper", "default", "fresh", "fresh-strays")
         yield comparison(TITLES[table], [(m, runs(study, table, m, headline=True), theirs.get(m, ())) for m in methods])
 
 

@@ -37,11 +37,12 @@ RECIPES: dict[str, Recipe] = {
     },
 }
 LEAST_ROUNDS = 3
+STRAY_SHARE = 0.01
 
 
 def runs(study: Study, table: str, method: str, *, headline: bool = False) -> list[State]:
-    """One result for each seed. The method "fresh" stands for unseen real rows."""
-    is_free = method in ("default", "fresh")
+    """One result for each seed. "fresh" is unseen real rows, and "fresh-strays" the same with a few thrown far out."""
+    is_free = method in ("default", "fresh", "fresh-strays")
     budget = study.budget if headline or is_free else study.side_budget
     return [
         study.stored(
@@ -57,7 +58,10 @@ def space_of(values: Array) -> Space:
 
 def _run(study: Study, table: str, method: str, budget: float, seed: int) -> State:
     train, unseen = tables.draw(study.data, table, seed)
-    if method == "fresh":
+    if method == "fresh-strays":
+        noise = stream(seed, "strays").normal(0, 3 * train.std(), unseen.shape)
+        unseen = unseen + noise * (np.arange(len(unseen)) < STRAY_SHARE * len(unseen))[:, None]
+    if method in ("fresh", "fresh-strays"):
         return _scores(table, train, unseen, unseen[:0])
     recipe, labels = RECIPES[method], None
     if recipe.seconds:

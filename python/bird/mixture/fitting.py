@@ -184,7 +184,9 @@ class Fit:
             handicap = 3 * whole.reward.noise if whole else 0.0
             candidates.append((self._mixture(clusters.arms, clusters.weights), reward - handicap))
         if whole is None or self.recipe.weights == "mix-ucb":
-            return candidates + [(self._mixture([arm], [1.0]), 0.0) for arm in leaders]
+            for k, arm in enumerate(leaders):
+                arm.train(self._training, self.budget.part(self.budget.left / (len(leaders) - k), closing=True))
+            return candidates + [(self._mixture([arm], [1.0]), 0.0) for arm in leaders if not arm.failure]
         best = max((arm.rewards[-1] for arm in leaders if arm.rewards), default=0.0)
         # The runner-up goes on too if it is close, or still rising.
         pending = [arm for arm in leaders[:2] if not arm.is_converged and (arm is leaders[0] or _can_reach(arm, best))]

@@ -76,5 +76,5 @@ PRESETS = {
     "naive-mixture": replace(PAPER, bandit="shared", similarity="fixed", weights="em"),
     "banijamali": replace(PAPER, bandit="shared", similarity="kernel", members="weighted", weights="em"),
     "random-mixture": replace(PAPER, bandit="random"),
-    "mix-ucb": replace(PAPER, max_clusters=1, bandit="equal", race_share=1.0, weights="mix-ucb"),
+    "mix-ucb": replace(PAPER, max_clusters=1, bandit="equal", race_share=0.5, weights="mix-ucb"),
 }
