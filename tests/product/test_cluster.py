@@ -79,7 +79,11 @@ def test_a_dask_frame_and_its_parquet_folder_give_the_model_of_the_same_rows(cli
     expected = quick().fit(frame.compute()).sample()
     assert_frame_equal(quick().fit(frame, client=client).sample(), expected)
     assert_frame_equal(quick().fit(frame).sample(), expected)
-    assert_frame_equal(quick().fit(tmp_path / "parts", client=client).sample(), expected, check_dtype=False)
+    assert_frame_equal(
+        quick().fit(tmp_path / "parts", client=client).sample().convert_dtypes(),
+        expected.convert_dtypes(),
+        check_dtype=False,
+    )
     unknown_levels = frame.astype({"ward": "category"})
     assert quick().fit(unknown_levels, client=client).sample(5).ward.dtype == "category"
 

@@ -54,7 +54,7 @@ def _solve(
         weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
         central = _central(candidates, weights, mixture.space.n_levels > 0)
         picked = np.where(task.consistent(index, central)[:, None], central, picked)
-    return picked, is_allowed.any(axis=1)
+    return picked, np.asarray(is_allowed.any(axis=1))
 
 
 def _central(candidates: Array, weights: Array, is_category: Array) -> Array:

@@ -28,7 +28,7 @@ def summarise(n_rows: int, description: State, history: State, mixture: Mixture 
     if mixture and mixture.islands:
         mix.append(("", "islands", f"{len(mixture.islands.low)} clusters are kept apart"))
     times = [(stage, f"{seconds:.2f} s") for stage, seconds in history["seconds"].items()]
-    sections = {
+    sections: dict[str, Sequence[Sequence[object]]] = {
         "Races, best first, with the last rewards": races,
         "Mixture": mix,
         "Left out": [(failure,) for failure in history["failures"]],

@@ -100,7 +100,7 @@ class Chain(Generator):
 
         So strands that draw many more free columns before the last bounded one than the best does are left out.
         """
-        is_free = np.isinf(evidence.low[:256]).all(axis=0)
+        is_free = np.asarray(np.isinf(evidence.low[:256]).all(axis=0))
         orders = [[link["column"] for link in strand.links] for strand in self._strands]
         n_before = np.array([(np.cumsum(is_free[order]) * ~is_free[order]).max(initial=0) for order in orders])
         return self._weights * (n_before <= 1.5 * n_before[self._weights > 0].min() + 1)
