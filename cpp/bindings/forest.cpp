@@ -9,10 +9,10 @@ constexpr std::size_t kPieceFloats = sizeof(Piece) / sizeof(float);
 
 // (leaves, accuracy, the next fake rows)
 py::tuple grow(const Space& space, const Array<double>& real, const Array<double>& weights,
-               const Array<double>& fake, int n_trees, int min_leaf, std::uint64_t seed) {
+               const Array<double>& fake, int n_trees, int min_leaf, int min_count, std::uint64_t seed) {
   Array<double> next({matrix(fake).n_rows, matrix(fake).n_columns}, fake.data());
   const ForestRound round = released([&, out = writable(next)] {
-    return grow_forest(space, matrix(real), span(weights), out, n_trees, min_leaf, seed);
+    return grow_forest(space, matrix(real), span(weights), out, {n_trees, min_leaf, min_count, seed});
   });
   py::dict leaves;
   leaves["coverage"] = array(round.leaves.coverage);

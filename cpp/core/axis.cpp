@@ -12,6 +12,8 @@ namespace {
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+constexpr double kWidePointMass = 0.1;
+
 bool rises(const std::vector<double>& knots, double limit) {
   return std::is_sorted(knots.begin(), knots.end()) &&
          std::all_of(knots.begin(), knots.end(), [limit](double x) { return std::abs(x) < limit; });
@@ -46,6 +48,12 @@ Axis::Axis(std::vector<double> scores, std::vector<double> values, double step,
       !is_category() || values_.empty() ||
           (step_ == 1 && values_.front() >= 0 && values_.back() <= static_cast<double>(codes_.size() - 1)),
       "a category's knots must lie among its ranks");
+  stretch_ends_.push_back(-kEdge);
+  for (std::size_t k = 1; k < scores_.size(); ++k) {
+    if (values_[k] != values_[k - 1] || scores_[k] - scores_[k - 1] < kWidePointMass) continue;
+    stretch_ends_.insert(stretch_ends_.end(), {scores_[k - 1], scores_[k]});
+  }
+  stretch_ends_.push_back(kEdge);
 }
 
 double Axis::position(double value) const {
@@ -123,6 +131,12 @@ bool Axis::is_discrete(double value) const {
   const std::size_t first = count_below(values_, value - step_ / 4);
   return first + 1 < values_.size() && values_[first] == values_[first + 1] &&
          values_[first] <= value + step_ / 4;
+}
+
+Interval Axis::stretch(double score) const {
+  const std::size_t first = std::min(
+      (std::max<std::size_t>(count_up_to(stretch_ends_, score), 1) - 1) / 2 * 2, stretch_ends_.size() - 2);
+  return {stretch_ends_[first], stretch_ends_[first + 1]};
 }
 
 double Axis::snap(double value) const {

@@ -57,6 +57,9 @@ class Axis {
   // Whether the value has a point mass of its own, or is a gap.
   bool is_discrete(double value) const;
 
+  // The scores around `score` up to the nearest wide point mass on each side.
+  Interval stretch(double score) const;
+
   // The nearest value that the column can take.
   double snap(double value) const;
 
@@ -71,6 +74,7 @@ class Axis {
   double score_between(std::size_t next, double position) const;
 
   std::vector<double> scores_, values_;
+  std::vector<double> stretch_ends_;  // in pairs
   double step_;
   std::vector<std::int32_t> codes_, ranks_;
 };

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bird import kernels, rules
     from bird.evaluation import evaluate
+    from bird.mixture.recipe import Recipe
     from bird.synthesizer import Synthesizer, load
     from bird.table.files import read_table, write_table
 
 __version__ = "0.1.0"
-__all__ = ["Synthesizer", "evaluate", "kernels", "load", "read_table", "rules", "write_table"]
+__all__ = ["Recipe", "Synthesizer", "evaluate", "kernels", "load", "read_table", "rules", "write_table"]
 
 # Each is imported when first used, so that the command starts at once.
 _HOMES = {
+    "Recipe": "mixture.recipe",
     "Synthesizer": "synthesizer",
     "load": "synthesizer",
     "evaluate": "evaluation",

@@ -45,7 +45,7 @@ class Chain:
     def sample_given(self, low: Array, high: Array, n_particles: int, seed: int) -> tuple[Array, Array]: ...
 
 def grow_forest(
-    space: Space, real: Array, weights: Array, fake: Array, n_trees: int, min_leaf: int, seed: int
+    space: Space, real: Array, weights: Array, fake: Array, n_trees: int, min_leaf: int, min_count: int, seed: int
 ) -> tuple[State, float, Array]: ...
 
 class Forest:

@@ -24,15 +24,21 @@ struct Leaves {
   std::vector<Piece> pieces;
 };
 
+struct ForestSettings {
+  int n_trees;
+  int min_leaf, min_count;  // the fewest real rows of a leaf, and of a mean or deviation
+  std::uint64_t seed;
+};
+
 struct ForestRound {
   Leaves leaves;
   double accuracy;  // out of bag
 };
 
 // Grows a forest that tells weighted real rows from as many fake ones, and overwrites `fake` with rows whose
-// columns are drawn independently from the real rows of its leaves. A leaf has `min_leaf` real rows or more.
+// columns are drawn independently from the real rows of its leaves.
 ForestRound grow_forest(const Space& space, Rows real, std::span<const double> weights, Matrix<double> fake,
-                        int n_trees, int min_leaf, std::uint64_t seed);
+                        const ForestSettings& settings);
 
 class Forest {
  public:

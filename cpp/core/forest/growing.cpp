@@ -13,6 +13,7 @@ namespace {
 
 struct RealCell {
   float score, variance;  // of the value's interval
+  float low, high;        // of its stretch
   bool is_discrete;
 };
 
@@ -30,7 +31,9 @@ struct Table {
       const double score = axis.middle(scores), width = std::min(scores.high - scores.low, 1.0);
       bins[j * 2 * n_real + i] = axis.bin(real(i, j), score);
       bins[j * 2 * n_real + n_real + i] = axis.bin(fake(i, j), axis.score(fake(i, j)));
+      const Interval stretch = axis.stretch(score);
       cells[i * n_columns + j] = {static_cast<float>(score), static_cast<float>(width * width / 12),
+                                  static_cast<float>(stretch.low), static_cast<float>(stretch.high),
                                   axis.is_discrete(real(i, j))};
     });
     std::partial_sum(weights.begin(), weights.end(), totals.begin());
@@ -62,9 +65,9 @@ struct Tree {
 
 class Grower {
  public:
-  Grower(const Table& table, int min_leaf, Random random)
+  Grower(const Table& table, const ForestSettings& settings, Random random)
       : table_(table),
-        min_leaf_(min_leaf),
+        settings_(settings),
         random_(random),
         members_(2 * table.n_real),
         bounds_(table.n_columns, {0, 256}),
@@ -87,6 +90,14 @@ class Grower {
  private:
   static constexpr int kMaxDepth = 200;
 
+  // A leaf's rows that share a discrete value or a stretch.
+  struct Group {
+    float key;
+    const RealCell* cell;
+    int n = 0;
+    double weight = 0, sum = 0, squares = 0;
+  };
+
   struct Cut {
     std::size_t column = 0;
     int bin = 0;  // the first on the right
@@ -102,7 +113,7 @@ class Grower {
 
   // A side may also hold no real row: that carves empty space away.
   bool is_allowed(Counts side) const {
-    return side[2] >= min_leaf_ || (side[2] == 0 && side[1] >= min_leaf_);
+    return side[2] >= settings_.min_leaf || (side[2] == 0 && side[1] >= settings_.min_leaf);
   }
 
   // Returns whether the column varies among the members.
@@ -173,44 +184,47 @@ class Grower {
       add_cell(std::span(tree_.real_rows).subspan(first), j, coverage);
   }
 
-  // A point mass for each discrete value, and one truncated normal for the rest.
+  // A point mass for each discrete value, and a truncated normal for each stretch between wide point masses.
   void add_cell(std::span<const std::uint32_t> rows, std::size_t j, double coverage) {
-    std::vector<Piece>& pieces = tree_.leaves.pieces;
-    const std::size_t first = pieces.size();
-    double weight = 0, sum = 0, squares = 0;
-    int n = 0;
+    groups_.clear();
     for (const std::uint32_t row : rows) {
       const RealCell& cell = table_.cells[row * table_.n_columns + j];
+      const float key = cell.is_discrete ? cell.score : cell.low;
+      const auto same = std::ranges::find(groups_, key, &Group::key);
+      Group& group = same == groups_.end() ? groups_.emplace_back(Group{key, &cell}) : *same;
       const double w = table_.weights[row] / coverage, score = cell.score;
-      if (!cell.is_discrete) {
-        ++n, weight += w, sum += w * score, squares += w * (score * score + cell.variance);
-        continue;
-      }
-      const auto same = std::ranges::find(pieces.begin() + first, pieces.end(), cell.score, &Piece::mean);
-      (same == pieces.end() ? pieces.emplace_back(0.0f, cell.score, 0.0f, 0.0f, 0.0f) : *same).total += w;
+      ++group.n, group.weight += w, group.sum += w * score,
+          group.squares += w * (score * score + cell.variance);
     }
     // In order of value, since the order of arrival would tell which cells shared a row.
-    std::ranges::sort(pieces.begin() + first, pieces.end(), {}, &Piece::mean);
-    if (n > 0) {
-      const double low = bin_edge(bounds_[j][0]), high = bin_edge(bounds_[j][1]);
-      double mean = std::clamp(0.0, low, high), deviation = 1;  // too few rows must not be told apart
-      if (n >= min_leaf_ && n > 1) {
-        mean = sum / weight,
-        deviation = std::sqrt(std::max(squares / weight - mean * mean, 1e-6) * n / (n - 1));
-      }
-      pieces.emplace_back(weight, mean, deviation, low, high);
+    std::ranges::sort(groups_, {}, &Group::key);
+    float total = 0;
+    for (const Group& group : groups_) {
+      total += static_cast<float>(group.weight);
+      tree_.leaves.pieces.push_back(group.cell->is_discrete ? Piece{total, group.key, 0, 0, 0}
+                                                            : normal(group, j, total));
     }
-    for (std::size_t k = first + 1; k < pieces.size(); ++k) pieces[k].total += pieces[k - 1].total;
-    tree_.leaves.cell_ends.push_back(static_cast<std::uint32_t>(pieces.size()));
+    tree_.leaves.cell_ends.push_back(static_cast<std::uint32_t>(tree_.leaves.pieces.size()));
+  }
+
+  Piece normal(const Group& group, std::size_t j, float total) const {
+    const float low = std::max<float>(bin_edge(bounds_[j][0]), group.cell->low);
+    const float high = std::max(low, std::min<float>(bin_edge(bounds_[j][1]), group.cell->high));
+    // The moments of too few rows would give their values away.
+    if (group.n < std::max(settings_.min_count, 2)) return {total, std::clamp(0.0f, low, high), 1, low, high};
+    const double mean = group.sum / group.weight, variance = group.squares / group.weight - mean * mean;
+    const double deviation = std::sqrt(std::max(variance, 1e-6) * group.n / (group.n - 1));
+    return {total, static_cast<float>(mean), static_cast<float>(deviation), low, high};
   }
 
   const Table& table_;
-  int min_leaf_;
+  const ForestSettings& settings_;
   Random random_;
   std::vector<Member> members_;
   std::vector<std::array<int, 2>> bounds_;  // a column: the node's bins, half open
   std::vector<std::size_t> columns_;
   std::array<Counts, 256> histogram_ = {};
+  std::vector<Group> groups_;
   Tree tree_;
 };
 
@@ -266,18 +280,19 @@ void redraw(const Table& table, const std::vector<Tree>& trees, Rows real, std::
 }  // namespace
 
 ForestRound grow_forest(const Space& space, Rows real, std::span<const double> weights, Matrix<double> fake,
-                        int n_trees, int min_leaf, std::uint64_t seed) {
+                        const ForestSettings& settings) {
   require(real.n_rows > 0 && real.n_columns > 0, "there are no rows to grow a forest on");
   require(weights.size() == real.n_rows && fake.n_rows == real.n_rows && fake.n_columns == real.n_columns,
           "each real row needs one weight and one fake row");
   require(std::ranges::all_of(weights, [](double w) { return w > 0 && std::isfinite(w); }),
           "weights must be positive and finite");
-  require(n_trees > 0 && min_leaf > 0, "the counts of trees and of rows in a leaf must be positive");
+  require(settings.n_trees > 0 && settings.min_leaf > 0,
+          "the counts of trees and of rows in a leaf must be positive");
   const Table table(space, real, weights, {fake.data, fake.n_rows, fake.n_columns});
-  std::vector<Tree> trees(n_trees);
+  std::vector<Tree> trees(settings.n_trees);
   parallel_for(trees.size(),
-               [&](std::size_t t) { trees[t] = Grower(table, min_leaf, Random(seed, t)).grow(); });
-  redraw(table, trees, real, seed, fake);
+               [&](std::size_t t) { trees[t] = Grower(table, settings, Random(settings.seed, t)).grow(); });
+  redraw(table, trees, real, settings.seed, fake);
   return {join(trees), accuracy(table, trees)};
 }
 

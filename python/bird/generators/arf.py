@@ -96,6 +96,7 @@ class AdversarialForest(Generator):
             self._fake,
             self.n_trees,
             max(self.min_leaf, self.space.min_count),
+            self.space.min_count,
             seed,
         )
         budget.spend(self._round_seconds(len(rows)))

@@ -12,23 +12,22 @@ from bird.generators import Rows
 from bird.mixture.reward import Sampler
 from bird.seeds import derive, stream
 from bird.space import Space
-from bird.trees import NO_TREES, Boosting, classify, predict
+from bird.trees import CELL_SECONDS, Boosting, classify, predict
 
 MAX_REAL_ROWS = 30_000
 FAKES_PER_REAL = 4
-LEAST_FAKES = 40_000
+USUAL_FAKES = 40_000
+LEAST_FAKES = 2000
 LEAST_ACCEPTANCE = 0.15
 # The validation gain in log loss, times the validation rows, below which the trees may be chance.
 LEAST_EVIDENCE = 1.0
 RAKED_BINS = 32
 ROWS_PER_RAKED_BIN = 60
 RAKING_SWEEPS = 4
-RATE = 0.1
-LEAVES = 32
-PENALTY = 10.0
-SHARP = 1.3
-TOP = 0.99
-PRICE = 0.1
+MAX_TREES = 400
+MEMORY_PRICE = 0.05
+# Trees that stop early understate their odds.
+SHARPNESS = 1.3
 
 
 @dataclass(frozen=True)
@@ -47,34 +46,24 @@ class Critic:
         return 2e-8 * len(self.offsets) + 5e-10 * len(self.trees["values"])
 
 
-def learn_trees(
-    space: Space, rows: Rows, sampler: Sampler, max_trees: int | None, budget: Budget, seed: int
-) -> tuple[State, Array]:
-    """Trees that tell real rows from the sampler's, or none if validation rows say they cannot; and the fake bins."""
-    rng = stream(seed, "critic")
-    n_columns = len(space)
-    row_seconds = sampler.row_seconds() + 2e-8 * n_columns + 100 * 4e-10 * (30 + n_columns)
-    n_fakes = int(
-        min(max(FAKES_PER_REAL * min(len(rows), MAX_REAL_ROWS), LEAST_FAKES), 0.6 * budget.left / row_seconds)
-    )
-    if n_fakes < 2000:
-        return NO_TREES, np.empty((0, n_columns), np.uint8)
+def learn_trees(space: Space, rows: Rows, sampler: Sampler, budget: Budget, seed: int) -> tuple[State, int] | None:
+    """Trees that tell real rows from the sampler's, and how many fake rows that took; if validation bears them out."""
+    assert rows.validation is not None
+    rng, making = stream(seed, "critic"), sampler.row_seconds() + 2e-8 * len(space)
+    tree_seconds = CELL_SECONDS * (30 + len(space))  # a row
+    wanted = max(FAKES_PER_REAL * min(len(rows), MAX_REAL_ROWS), USUAL_FAKES)
+    n_fakes = int(min(wanted, 0.6 * budget.left / (making + 100 * tree_seconds)))
+    if n_fakes < LEAST_FAKES:
+        return None
     real = space.bins(rows.values[rows.draw(min(len(rows), MAX_REAL_ROWS, n_fakes), rng)])
-    fake = space.bins(sampler.sample(n_fakes, derive(seed, "fake")))
-    budget.spend(n_fakes * (sampler.row_seconds() + 2e-8 * n_columns))
-    affordable = int(0.7 * budget.left / (4e-10 * (30 + n_columns) * (len(real) + n_fakes)))
-    limit = min(affordable, 400 if max_trees is None else max_trees)
-    settings = Boosting(
-        limit, derive(seed, "trees"), n_leaves=LEAVES, patience=15, rate=RATE, penalty=PENALTY, memory_price=PRICE
-    )
-    if rows.validation is None:
-        trees, _, work = classify((real, fake), None, settings)
-    else:
-        unseen = space.bins(rows.validation.values[rows.validation.draw(len(rows.validation), rng)])
-        trees, gain, work = classify((real, fake[n_fakes // 5 :]), (unseen, fake[: n_fakes // 5]), settings)
-        trees = trees if gain * len(unseen) > LEAST_EVIDENCE else NO_TREES
+    unseen = space.bins(rows.validation.values[rows.validation.draw(len(rows.validation), rng)])
+    tested, taught = np.split(space.bins(sampler.sample(n_fakes, derive(seed, "fake"))), [n_fakes // 5])
+    budget.spend(n_fakes * making)
+    limit = min(int(0.9 * budget.left / (tree_seconds * (len(real) + n_fakes))), MAX_TREES)
+    settings = Boosting(limit, derive(seed, "trees"), n_leaves=32, patience=15, rate=0.1, memory_price=MEMORY_PRICE)
+    trees, gain, work = classify((real, taught), (unseen, tested), settings)
     budget.spend(work)
-    return {**trees, "values": trees["values"] * SHARP}, fake
+    return ({**trees, "values": trees["values"] * SHARPNESS}, n_fakes) if gain * len(unseen) > LEAST_EVIDENCE else None
 
 
 def balance(
@@ -124,4 +113,4 @@ def _ceiling(odds: Array) -> float:
     """The odds from which every row is kept: no higher than needed, or than leaves `LEAST_ACCEPTANCE`."""
     odds = np.sort(odds[:8000])
     acceptance = (np.cumsum(odds) / odds + np.arange(len(odds))[::-1]) / len(odds)
-    return float(odds[min(np.sum(acceptance > LEAST_ACCEPTANCE), int(TOP * len(odds)))])
+    return float(odds[min(np.sum(acceptance > LEAST_ACCEPTANCE), int(0.99 * len(odds)))])

@@ -266,8 +266,7 @@ class Fit:
         """The critic's trees, and how many rows to balance them on, if validation says that they help."""
         share = CRITIC_SHARE / (CRITIC_SHARE + REFIT_SHARE * self._will_refit)
         budget = self.budget.part(0.7 * share * self.budget.left)
-        trees, fake = critic.learn_trees(self.space, self._training, mixture, None, budget, self.seed)
-        return (trees, len(fake)) if len(trees["values"]) else None
+        return critic.learn_trees(self.space, self._training, mixture, budget, self.seed)
 
     def _refit(self, mixture: Mixture) -> None:
         """Let the whole table's generators take in the validation rows."""
