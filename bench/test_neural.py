@@ -6,15 +6,11 @@ import pandas as pd
 import pytest
 
 import bird
+from bench.tables import halves
 from bird.evaluation import metrics
 from bird.generators import create
 
 SHARED = ["ctgan", "tvae", "rtvae", "nflow", "ddpm"]
-
-
-def halves(path):
-    rows = pd.read_csv(path).sample(frac=1, random_state=0)
-    return rows.iloc[::2], rows.iloc[1::2]
 
 
 def ours(name, folder):
@@ -35,7 +31,7 @@ def theirs(name, folder):
 @pytest.mark.parametrize("name", SHARED)
 def test_fit_and_sample(benchmark, data, tmp_path, name, table, route):
     benchmark.group = f"{name}, {table}"
-    real, unseen = halves(data(table))
+    real, unseen = halves(pd.read_csv(data(table)))
     made = benchmark.pedantic(route(name, tmp_path), (real,), rounds=1)
     assert made.shape == real.shape
     benchmark.extra_info["detection"] = metrics.detection(unseen, made)

@@ -1,0 +1,106 @@
+"""Conditions, completion, oversampling and rules on real tables. Accuracies are in each result's extra info."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
+from sklearn.metrics import average_precision_score
+
+import bird
+from bench.tables import TARGETS, halves, plain
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+N_ROWS = 200_000
+# Each is met by about 0.1% of the real rows.
+RARE = {
+    "adult": {"native-country": "Greece"},
+    "california": {"population": (13_000, None)},
+    "default": {"AGE": (70, None)},
+    "magic": {"fSize": (4.8, None)},
+    "shoppers": {"Month": "Feb", "Informational": (2, None)},
+}
+COMPLETED_ROWS = 1000
+
+
+@cache
+def fitted(path, seed=0):
+    real, unseen = halves(bird.read_table(path), seed)
+    return bird.Synthesizer(random_state=seed).fit(real), real, unseen
+
+
+@pytest.mark.parametrize("is_rare", [False, True], ids=["plain", "rare"])
+@pytest.mark.parametrize("name", RARE)
+def test_condition(benchmark, data, name, is_rare):
+    benchmark.group = f"{N_ROWS:,} rows of {name}"
+    model = fitted(data(name))[0]
+    rows = benchmark.pedantic(model.sample, (N_ROWS,), {"where": RARE[name] if is_rare else None}, rounds=1)
+    assert len(rows) == N_ROWS
+
+
+def forest_imputer(real):
+    """Labels go in as codes, and come out as the nearest code."""
+    labels = {name: pd.Index(real[name].dropna().unique()) for name in real.select_dtypes(exclude="number")}
+
+    def codes(rows):
+        coded = {name: pd.Series(index.get_indexer(rows[name])).replace(-1, np.nan) for name, index in labels.items()}
+        return plain(rows).assign(**coded).astype(float)
+
+    forest = RandomForestRegressor(n_estimators=50, max_features=0.33, min_samples_leaf=3, n_jobs=-1, random_state=0)
+    imputer = IterativeImputer(forest, max_iter=4, random_state=0).fit(codes(real))
+
+    def complete(rows):
+        filled = pd.DataFrame(imputer.transform(codes(rows)), columns=rows.columns)
+        return filled.assign(**{name: index[filled[name].round().astype(int)] for name, index in labels.items()})
+
+    return complete
+
+
+@pytest.mark.parametrize("route", ["bird", "iterative imputer"])
+@pytest.mark.parametrize("name", ["metabric", "wilt", "magic", "california"])
+def test_completion(benchmark, data, name, route):
+    benchmark.group = f"completing {COMPLETED_ROWS:,} rows of {name}"
+    model, real, unseen = fitted(data(name))
+    truth = plain(unseen[:COMPLETED_ROWS])
+    hidden = (np.random.default_rng(0).random(truth.shape) < 0.2) & truth.notna()
+    complete = (lambda rows: model.complete(rows, most_likely=True)) if route == "bird" else forest_imputer(real)
+    filled = benchmark.pedantic(complete, (truth.mask(hidden),), rounds=1)
+    numbers = [name for name in truth.select_dtypes("number") if real[name].nunique() > 2]
+    errors = ((filled[numbers].astype(float) - truth[numbers]) / truth[numbers].std())[hidden[numbers]]
+    labels = truth.columns.difference(numbers)
+    wrong = (filled[labels].map(lambda x: x if isinstance(x, str) else round(x)) != truth[labels])[hidden[labels]]
+    benchmark.extra_info["mean absolute error"] = errors.abs().mean().mean()
+    benchmark.extra_info["root mean square error"] = ((errors**2).mean() ** 0.5).mean()
+    benchmark.extra_info["wrong labels"] = wrong.astype(float).mean().mean()
+
+
+@pytest.mark.benchmark(group="oversampling to equal classes")
+@pytest.mark.parametrize("name", ["creditcard", "wilt", "bankruptcy"])
+def test_oversampling(benchmark, data, name):
+    smote, target = pytest.importorskip("imblearn.over_sampling").SMOTE, TARGETS[name]
+
+    def precisions(seed):
+        model, real, unseen = fitted(data(name), seed)
+        counts = real[target].value_counts()
+        rare = counts.index[-1]
+
+        def split(rows):
+            return plain(rows.drop(columns=target)).fillna(plain(real).median(numeric_only=True)), rows[target] == rare
+
+        more = model.sample(counts.iloc[0] - counts.iloc[-1], where={target: rare}, random_state=seed)
+        tables = {
+            "none": split(real),
+            "SMOTE": smote(random_state=seed).fit_resample(*split(real)),
+            "bird": split(pd.concat([real, more])),
+        }
+        tested, truth = split(unseen)
+        guesses = {k: LGBMClassifier(verbose=-1).fit(*table).predict_proba(tested)[:, 1] for k, table in tables.items()}
+        return {k: average_precision_score(truth, guess) for k, guess in guesses.items()}
+
+    results = benchmark.pedantic(lambda: pd.DataFrame(map(precisions, range(3))), rounds=1)
+    benchmark.extra_info.update(results.mean())
