@@ -4,7 +4,7 @@ import pytest
 
 
 def pytest_addoption(parser):
-    parser.addoption("--data", type=Path, help="the folder of benchmark tables, as docs/benchmarks.md lists them")
+    parser.addoption("--data", type=Path, help="the folder of benchmark tables, as docs/performance.md lists them")
 
 
 @pytest.fixture(scope="session")

@@ -31,9 +31,10 @@ VALIDATION_SHARE = 0.15
 MAX_VALIDATION_ROWS = 5000
 LEAST_VALIDATION_ROWS = 5
 # Of the budget: what clusters get before they have shown that they pay, and what the last steps keep.
-TRIAL_SHARE = 0.12
+TRIAL_SHARE = 0.08
 CRITIC_SHARE = 0.22
 REFIT_SHARE = 0.15
+LEAST_SECONDS_FOR_CLUSTERS = 4
 # Above this many rows, the validation rows would add little.
 MAX_REFIT_ROWS = 50_000
 # On fewer rows a critic finds little but the rows themselves.
@@ -123,7 +124,8 @@ class Fit:
         labels = self.labels
         if labels is None:
             most = min(self.n_clusters or self.recipe.max_clusters, len(self.rows) // (2 * LEAST_ROWS))
-            if most < 2:
+            is_optional = self.recipe.whole_table and self.n_clusters is None
+            if most < 2 or (is_optional and self.budget.left < LEAST_SECONDS_FOR_CLUSTERS):
                 return np.zeros(len(self.rows), int)
             sizes = range(most if self.n_clusters else 2, most + 1)
             labels = cluster(self.space.embed(self.rows.values), self.recipe.embedding, sizes, self.seed)

@@ -26,7 +26,7 @@ class Recipe:
     """The last two hold no race: a random generator for each cluster, or one random kind for all."""
 
     n_pulls: int = 8
-    race_share: float = 0.35
+    race_share: float = 0.25
     race_rows: float = 1.0
     """The shares of the budget and of each cluster's rows that step 1 gets."""
 

@@ -48,6 +48,9 @@ def find_anchors(
         some = rng.permutation(open_rows)[:SCREENED_ROWS]
         with np.errstate(all="ignore"):
             formulas = _candidates(target[some], sources[some], slopes[some] * errors[some])
+            # A plain copy is cheap to look for in all the rows, which finds it even where it is rare.
+            n_equal = (sources[open_rows] == target[open_rows, None]).sum(axis=0)
+            formulas.append(_formula(False, n_equal.argmax(keepdims=True), np.ones(1)))
             trials = [_errors(formula, target, sources, slopes) for formula in formulas]
         work += 2e-3 + 1.5e-6 * len(columns) ** 2
         gains = [np.maximum(np.log(errors / trial) - MARGIN, 0).mean() for trial in trials]
@@ -59,6 +62,10 @@ def find_anchors(
         found.append(Found(formula, float(np.median(helped)), _is_exact(trials[best])))
         errors = np.minimum(errors, 10 * trials[best])
     return sorted(found, key=lambda anchor: not anchor.is_exact), work
+
+
+def _formula(is_product: bool, columns: Array, signs: Array) -> State:
+    return {"is_product": is_product, "constant": float(is_product), "columns": columns, "factors": signs}
 
 
 def _is_exact(errors: Array) -> bool:
@@ -86,12 +93,7 @@ def _candidates(target: Array, sources: Array, tolerance: Array) -> list[State]:
         shifted = _closest_sums(np.diff(y), np.diff(x, axis=0), slack[1:] + slack[:-1])
         for has_constant, sums in ((False, plain), (True, shifted)):
             for columns, signs in sums:
-                formula = {
-                    "is_product": is_product,
-                    "constant": float(is_product),
-                    "columns": columns,
-                    "factors": signs,
-                }
+                formula = _formula(is_product, columns, signs)
                 if has_constant:
                     rest = _evaluate(formula, sources)
                     formula["constant"] = _mode(target / rest if is_product else target - rest)

@@ -22,11 +22,12 @@ class Chain(Generator):
 
     No order is best on every table, and their errors partly cancel. They train one after another while the budget
     lasts, and are weighted by their validation likelihood. `n_hidden` is the width of the networks, a multiple of 16.
+    Both settings grow with the budget unless they are given.
     """
 
     name = "chain"
 
-    def __init__(self, n_strands: int = 6, n_hidden: int | None = None) -> None:
+    def __init__(self, n_strands: int | None = None, n_hidden: int | None = None) -> None:
         self.n_strands, self.n_hidden = n_strands, n_hidden
 
     def start(self, space: Space, seed: int) -> None:
@@ -35,15 +36,18 @@ class Chain(Generator):
         self._weights = np.ones(1)
         self._key: object = None
         self._seconds = 0.0
+        self._n_wanted = 0
 
     def train(self, rows: Rows, budget: Budget) -> bool:
         if self._strands and rows.key != self._key:
             # Rows that keep changing, as in EM, leave no time for more than the best strand.
-            self._strands, self.n_strands = [self._strands[int(self._weights.argmax())]], 1
+            self._strands, self._n_wanted = [self._strands[int(self._weights.argmax())]], 1
             self._strands[0].is_done = False
         self._key, before = rows.key, budget.spent
-        n_wanted = self.n_strands if rows.validation and len(self.space) > 1 else 1
-        while not (is_done := len(self._strands) == n_wanted and self._strands[-1].is_done):
+        if not self._strands:
+            can_differ = rows.validation and len(self.space) > 1
+            self._n_wanted = (self.n_strands or int(np.clip(budget.horizon / 3, 6, 20))) if can_differ else 1
+        while not (is_done := len(self._strands) == self._n_wanted and self._strands[-1].is_done):
             if not self._strands or self._strands[-1].is_done:
                 usual = (self._seconds + budget.spent - before) / max(len(self._strands), 1)
                 if self._strands and budget.left < (0.5 * usual if budget.closing else 0):
@@ -107,7 +111,7 @@ class Chain(Generator):
 
     def _add_strand(self, rows: Rows, budget: Budget) -> None:
         seed, order = derive(self.seed, len(self._strands)), ORDERS[len(self._strands) % len(ORDERS)]
-        n_hidden = self.n_hidden or (32 if len(rows) < 1500 else 64)
+        n_hidden = self.n_hidden or (32 if len(rows) < 1500 else 64 if len(rows) < 4000 or budget.horizon < 40 else 128)
         planning = Budget(budget.horizon / 6, wall=budget.wall)  # may outlast the slice: the plan is made only once
         links = plan_links(self.space, rows, order, n_hidden, planning, stream(seed, "plan"))
         budget.spend(planning.spent)
