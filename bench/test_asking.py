@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from bench.tables import TARGETS, halves, plain
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
@@ -12,7 +13,6 @@ from sklearn.impute import IterativeImputer
 from sklearn.metrics import average_precision_score
 
 import bird
-from bench.tables import TARGETS, halves, plain
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

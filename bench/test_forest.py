@@ -1,10 +1,10 @@
 """`arf` against arfpy, at arfpy's settings. The peer needs the `arfpy` extra."""
 
 import pytest
-
-import bird
 from bench.fidelity.methods import arfpy, ours
 from bench.tables import halves
+
+import bird
 from bird.evaluation import metrics
 from bird.generators.arf import AdversarialForest
 

@@ -4,9 +4,9 @@ import warnings
 
 import pandas as pd
 import pytest
+from bench.tables import halves
 
 import bird
-from bench.tables import halves
 from bird.evaluation import metrics
 from bird.generators import create
 

@@ -12,10 +12,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-
-import bird
 from bench.fidelity.methods import METHODS
 from bench.tables import halves
+
+import bird
 from bird.evaluation import metrics
 
 pytestmark = pytest.mark.filterwarnings("ignore")

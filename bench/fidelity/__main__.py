@@ -13,11 +13,11 @@ import warnings
 from pathlib import Path
 
 import pandas as pd
-
-import bird
 from bench import tables
 from bench.fidelity.methods import METHODS, STAGES
 from bench.fidelity.scores import score
+
+import bird
 
 KEYS = ["method", "table", "seed"]
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from bench.tables import plain
 
 import bird
-from bench.tables import plain
 
 Sample = Callable[[int], pd.DataFrame]
 Fit = Callable[[pd.DataFrame, int], Sample]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+from bench.tables import plain
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import QuantileTransformer
 
-from bench.tables import plain
 from bird.evaluation import metrics
 
 NEURAL_ROWS = 6000
@@ -31,6 +31,8 @@ def neural_detection(unseen: pd.DataFrame, made: pd.DataFrame) -> float:
     scores = QuantileTransformer(n_quantiles=200, output_distribution="normal").fit_transform(numbers)
     labels = [pd.get_dummies(rows[name].astype(str)) for name in rows.columns.difference(numbers.columns)]
     points = np.hstack([np.nan_to_num(scores.clip(-3, 3)), numbers.isna(), *labels]).astype(np.float32)
-    taught, tested, answers, truth = train_test_split(points, rows.index >= len(rows) / 2, test_size=1 / 3, random_state=0)
+    taught, tested, answers, truth = train_test_split(
+        points, rows.index >= len(rows) / 2, test_size=1 / 3, random_state=0
+    )
     network = MLPClassifier((128, 64), learning_rate_init=3e-3, early_stopping=True, max_iter=60, random_state=0)
     return float(roc_auc_score(truth, network.fit(taught, answers).predict_proba(tested)[:, 1]))

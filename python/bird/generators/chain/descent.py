@@ -6,18 +6,18 @@ import numpy as np
 
 from bird.encoded import Array, State
 
-RATE = 5e-3
+RATE = 7e-3
 DECAY = 2.0
 AVERAGED_STEPS = 300
 PATIENCE = 3
 # The group lasso on a network's inputs starts strong, and is relaxed for as long as that helps. So a column that
 # depends on a few others ignores the rest, and one that depends on them all still gets them.
-LASSO = (0.5, 0.15, 0.0)
+LASSO = (1.0, 0.35, 0.1, 0.0)
 SKIP_LASSO_FACTOR = 3.0
-# What a network fits better on training than on validation rows, it has memorised. The square of that gap is
+# What a network fits better on training than on validation rows, it has memorised. That gap and its square are
 # priced, so that it stops before its rows sit nearer to the training rows.
-MEMORY_PRICE = 6.0
-LINEAR = 0.15
+GAP_PRICE = 0.15
+SQUARED_GAP_PRICE = 6.0
 # The work of a step of descent, for each parameter and in all.
 PARAMETER_SECONDS = 9e-10
 STEP_SECONDS = 3e-6
@@ -65,7 +65,7 @@ class Descent:
             seen, unseen = losses
             self.first_gap = unseen - seen if self.first_gap is None else self.first_gap
             gap = max(unseen - seen - self.first_gap, 0)
-            loss = unseen + gap * (LINEAR + MEMORY_PRICE * gap)
+            loss = unseen + gap * (GAP_PRICE + SQUARED_GAP_PRICE * gap)
         self.n_stalls = 0 if loss < self.best_loss - 3e-4 else self.n_stalls + 1
         if is_best := loss < self.best_loss:
             self.best_state, self.best_loss = self.state.copy(), loss

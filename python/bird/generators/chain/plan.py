@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from bird import _core
 from bird.budget import Budget
 from bird.encoded import Array, Evidence, State
 from bird.generators.chain.anchors import Found, find_anchors
+from bird.generators.chain.start import FREE_BUMPS, fit_predictions, initial_parameters, layer_shapes
 from bird.generators.protocol import Rows
 from bird.space import EDGE, GAP_SCORE, Space
 from bird.trees import NO_TREES
@@ -24,7 +24,6 @@ MAX_FLAGS = 32
 TENTS = 144
 ORDERS = ("predictable", "given", "informative", "reversed")
 MAX_BINS = 256
-FREE_BUMPS = 5
 
 
 def plan_links(
@@ -33,9 +32,9 @@ def plan_links(
     """Links whose networks are ready to train. The search for anchors stops when `budget` runs out."""
     planner = _Planner(space, rows.at_most(PLANNED_ROWS, rng), len(rows), rng)
     links = [planner.link(j, n_hidden, budget) for j in planner.order(order)]
-    _fit_predictions(space, links, planner.rows, planner.regressors)
+    fit_predictions(space, links, planner.rows, planner.regressors)
     for link in links:
-        link["parameters"] = _initial_parameters(link, planner.shares[link["column"]], rng)
+        link["parameters"] = initial_parameters(link, planner.shares[link["column"]], rng)
     budget.spend(2e-7 * planner.rows.values.size + 1e-3 * len(links))
     return links
 
@@ -221,40 +220,3 @@ def _value_moments(values: Array, is_fine: Array) -> tuple[Array, Array, Array]:
     standard = np.column_stack([standard, np.ones(len(values))])
     standard /= np.maximum(np.abs(standard).max(axis=1, keepdims=True) / 3, 1) ** 1.5
     return centres, scales, standard.T @ standard / len(values)
-
-
-def _fit_predictions(space: Space, links: list[State], rows: Rows, regressors: list[int]) -> None:
-    """Set each link's ridge regression of its score, and the scale of what that leaves."""
-    features = _core.Chain(space.core, links).prepare(rows.values, rows.weights).features()
-    weighted = features * np.sqrt(rows.weights / rows.weights.mean(), dtype=np.float32)[:, None]
-    moments = (weighted.T @ weighted).astype(float)
-    for link in links:
-        score = link["inputs"][-2] + 1
-        used = np.isin(link["inputs"], regressors)
-        slots = link["inputs"][used]
-        gram, cross, identity = moments[np.ix_(slots, slots)], moments[slots, score], np.eye(len(slots))
-        unexplained = 1 - cross @ np.linalg.solve(gram + identity, cross) / (moments[score, score] + 1e-9)
-        penalty = 1 + 2.0 * len(slots) * unexplained
-        link["linear"][used] = np.linalg.solve(gram + penalty * identity, cross)
-        rest = features[:, score] - features[:, slots] @ link["linear"][used]
-        link["surprise_scale"] = max(float(rest.std()), 0.01)
-        link["scales"][link["centres"] == 0] = link["surprise_scale"] / 2
-
-
-def layer_shapes(link: State) -> list[tuple[int, int]]:
-    n_inputs, n_hidden = len(link["inputs"]), link["n_hidden"]
-    n_outputs = -(-(3 * len(link["scales"]) + link["n_exact"] + len(link["points"])) // 16) * 16
-    return [(n_inputs, n_hidden), (n_hidden + 1, n_hidden), (n_hidden + n_inputs, n_outputs)]
-
-
-def _initial_parameters(link: State, point_shares: Array, rng: np.random.Generator) -> Array:
-    """Random hidden layers, and outputs that start from the marginal shares and the linear prediction."""
-    first, second, third = layer_shapes(link)
-    hidden = [rng.standard_normal(shape) * 0.7 / np.sqrt(shape[0]) for shape in (first, second)]
-    n_bumps, n_smooth = len(link["scales"]), len(link["scales"]) + link["n_exact"]
-    shares = np.append(np.full(n_smooth, max(1 - point_shares.sum(), 0.02) / max(n_smooth, 1)), point_shares)
-    shifts = np.zeros(n_bumps)
-    shifts[:FREE_BUMPS] = np.linspace(-1.2, 1.2, FREE_BUMPS)[:n_bumps]
-    output = np.zeros(third)
-    output[-1, : len(shares) + 2 * n_bumps] = np.concatenate([np.log(shares + 1e-7), shifts, np.full(n_bumps, -0.3)])
-    return np.concatenate([layer.ravel() for layer in (*hidden, output)]).astype(np.float32)

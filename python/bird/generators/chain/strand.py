@@ -26,7 +26,7 @@ MAX_TREES = 300
 TREE_SHARE = 0.25
 LEAST_TREE_GAIN = 2e-4
 LINKS_AT_ONCE = 8
-TREE_PRICE = 0.3
+TREE_MEMORY_PRICE = 0.3
 
 
 class Strand:
@@ -141,7 +141,7 @@ class Strand:
             # Most links stop early, so each may take more than its share; but not of a deadline.
             affordable = int((1 if budget.wall else 2) * budget.left / sum(tree_seconds[wave[0] :]))
             jobs = [
-                {"link": k, **asdict(Boosting(limit, derive(self.seed, "trees", k), memory_price=TREE_PRICE))}
+                {"link": k, **asdict(Boosting(limit, derive(self.seed, "trees", k), memory_price=TREE_MEMORY_PRICE))}
                 for k in wave[::-1].tolist()
                 if (limit := min(max_trees[k], affordable)) > 0
             ]

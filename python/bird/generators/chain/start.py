@@ -1,0 +1,50 @@
+"""Where a link's training starts: at a linear prediction and the column's marginal shares."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bird import _core
+from bird.encoded import Array, State
+from bird.generators.protocol import Rows
+from bird.space import Space
+
+# The bumps that are centred on the linear prediction. They come first.
+FREE_BUMPS = 8
+
+
+def fit_predictions(space: Space, links: list[State], rows: Rows, regressors: list[int]) -> None:
+    """Set each link's ridge regression of its score, and the scale of what that leaves."""
+    features = _core.Chain(space.core, links).prepare(rows.values, rows.weights).features()
+    weighted = features * np.sqrt(rows.weights / rows.weights.mean(), dtype=np.float32)[:, None]
+    moments = (weighted.T @ weighted).astype(float)
+    for link in links:
+        score = link["inputs"][-2] + 1
+        used = np.isin(link["inputs"], regressors)
+        slots = link["inputs"][used]
+        gram, cross, identity = moments[np.ix_(slots, slots)], moments[slots, score], np.eye(len(slots))
+        unexplained = 1 - cross @ np.linalg.solve(gram + identity, cross) / (moments[score, score] + 1e-9)
+        penalty = 1 + 2.0 * len(slots) * unexplained
+        link["linear"][used] = np.linalg.solve(gram + penalty * identity, cross)
+        rest = features[:, score] - features[:, slots] @ link["linear"][used]
+        link["surprise_scale"] = max(float(rest.std()), 0.01)
+        link["scales"][link["centres"] == 0] = link["surprise_scale"] / 2
+
+
+def layer_shapes(link: State) -> list[tuple[int, int]]:
+    n_inputs, n_hidden = len(link["inputs"]), link["n_hidden"]
+    n_outputs = -(-(3 * len(link["scales"]) + link["n_exact"] + len(link["points"])) // 16) * 16
+    return [(n_inputs, n_hidden), (n_hidden + 1, n_hidden), (n_hidden + n_inputs, n_outputs)]
+
+
+def initial_parameters(link: State, point_shares: Array, rng: np.random.Generator) -> Array:
+    """Random hidden layers, and outputs that start from the marginal shares and the linear prediction."""
+    first, second, third = layer_shapes(link)
+    hidden = [rng.standard_normal(shape) * 0.7 / np.sqrt(shape[0]) for shape in (first, second)]
+    n_bumps, n_smooth = len(link["scales"]), len(link["scales"]) + link["n_exact"]
+    shares = np.append(np.full(n_smooth, max(1 - point_shares.sum(), 0.02) / max(n_smooth, 1)), point_shares)
+    shifts = np.zeros(n_bumps)
+    shifts[:FREE_BUMPS] = np.linspace(-1.2, 1.2, FREE_BUMPS)[:n_bumps]
+    output = np.zeros(third)
+    output[-1, : len(shares) + 2 * n_bumps] = np.concatenate([np.log(shares + 1e-7), shifts, np.full(n_bumps, -0.3)])
+    return np.concatenate([layer.ravel() for layer in (*hidden, output)]).astype(np.float32)
