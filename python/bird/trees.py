@@ -7,7 +7,9 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from bird import _core
+from bird.budget import Budget
 from bird.encoded import Array, State
+from bird.space import Space
 
 NO_TREES: State = {"splits": np.zeros((0, 0, 4), np.uint16), "values": np.zeros((0, 1), np.float32)}
 
@@ -39,6 +41,35 @@ def classify(
     validation = validation or (training[0][:0], training[1][:0])
     trees, gain, cells = _core.boost(_examples(*training), _examples(*validation), asdict(settings))
     return trees, gain, CELL_SECONDS * cells
+
+
+class Detector:
+    """A quick critic, taught afresh for each generator on some real rows and tested on others."""
+
+    def __init__(self, space: Space, seen: Array, unseen: Array, seed: int) -> None:
+        # A test on a few rows says little, so training rows that it was not taught make up the number.
+        n_lent = max(len(seen) // 3 - len(unseen), 0)
+        self._taught, self._tested = space.bins(seen[n_lent:]), space.bins(np.vstack([unseen, seen[:n_lent]]))
+        self._settings = Boosting(max_trees=40, seed=seed, n_leaves=32, rate=0.2, penalty=5.0)
+        self.n_fakes = 2 * (len(self._taught) + len(self._tested))
+        self.noise = 0.4 / np.sqrt(len(self._tested))
+        """Two AUCs this close cannot be told apart."""
+
+    def auc(self, fakes: Array, budget: Budget) -> float:
+        """How well it tells `n_fakes` or more binned rows from real ones."""
+        taught, tested = np.split(fakes, [2 * len(self._taught)])
+        trees, _, work = classify((self._taught, taught), None, self._settings)
+        budget.spend(work)
+        return area_under_curve(predict(trees, self._tested), predict(trees, tested))
+
+    def marginal_errors(self, fakes: Array) -> Array:
+        """Each column's largest gap between the two distribution functions, in units of what chance would give."""
+        columns = zip(self._taught.T, fakes.T, strict=True)
+        gaps = [
+            np.cumsum(np.bincount(a, minlength=256) / len(a) - np.bincount(b, minlength=256) / len(b))
+            for a, b in columns
+        ]
+        return np.abs(gaps).max(axis=1) / np.sqrt(1 / len(self._taught) + 1 / len(fakes))
 
 
 def predict(trees: State, bins: Array) -> Array:

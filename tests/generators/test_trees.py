@@ -37,6 +37,16 @@ def test_the_chain_keeps_a_ratio_with_a_constant():
     assert np.median(np.abs(rows[:, 2] * rows[:, 1] / rows[:, 0] / 365 - 1)) < 0.005
 
 
+def test_the_chain_keeps_a_sum_in_other_units_despite_exceptions():
+    rng = np.random.default_rng(0)
+    hour, delay = rng.integers(5, 24, 3000), np.rint(rng.exponential(30, 3000))
+    seconds = (3600 * hour + 60 * delay) % 86_400
+    rows = trained(
+        Chain(1), np.column_stack([hour, delay, seconds]), [*numbers(2, 1), Field("seconds", step=60)]
+    ).sample(3000, 0)
+    assert np.mean(3600 * rows[:, 0] + 60 * rows[:, 1] == rows[:, 2]) > 0.9
+
+
 def test_the_chain_learns_a_pattern_that_no_pair_of_columns_shows():
     a, b = np.random.default_rng(0).normal(size=(2, 3000))
     rows = trained(Chain(1), np.column_stack([a, b, a * b > 0]), [*numbers(2), Field("same", 2)]).sample(3000, 0)

@@ -42,6 +42,10 @@ class Rows:
         picks = np.searchsorted(total[:-1], (np.arange(n) + rng.random()) * (total[-1] / max(n, 1)), "right")
         return rng.permutation(picks)
 
+    def some(self, n: int, rng: np.random.Generator) -> Array:
+        """The values of up to `n` rows, drawn by weight."""
+        return self.values[self.draw(min(n, len(self)), rng)]
+
     def at_most(self, n: int, rng: np.random.Generator) -> Rows:
         """These rows, or about `n` of them that stand for them all."""
         if len(self) <= n:

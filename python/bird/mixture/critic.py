@@ -18,7 +18,11 @@ MAX_REAL_ROWS = 30_000
 FAKES_PER_REAL = 4
 USUAL_FAKES = 40_000
 LEAST_FAKES = 2000
-LEAST_ACCEPTANCE = 0.15
+# The critic may reject rows until a kept one costs this much work, or this much for each pair of columns if that is
+# more; but it may always keep as few as the second of the limits, and never fewer than the first.
+ROW_SECONDS = 7e-6
+PAIR_SECONDS = 4e-8
+ACCEPTANCE_LIMITS = (0.15, 0.6)
 # The validation gain in log loss, times the validation rows, below which the trees may be chance.
 LEAST_EVIDENCE = 1.0
 RAKED_BINS = 32
@@ -42,9 +46,6 @@ class Critic:
         offsets = self.offsets.ravel()[bins + 256 * np.arange(bins.shape[1], dtype=np.int32)].sum(axis=1)
         return np.exp(np.minimum(predict(self.trees, bins) + offsets, 0))
 
-    def row_seconds(self) -> float:
-        return 2e-8 * len(self.offsets) + 5e-10 * len(self.trees["values"])
-
 
 def learn_trees(space: Space, rows: Rows, sampler: Sampler, budget: Budget, seed: int) -> tuple[State, int] | None:
     """Trees that tell real rows from the sampler's, and how many fake rows that took; if validation bears them out."""
@@ -55,8 +56,8 @@ def learn_trees(space: Space, rows: Rows, sampler: Sampler, budget: Budget, seed
     n_fakes = int(min(wanted, 0.6 * budget.left / (making + 100 * tree_seconds)))
     if n_fakes < LEAST_FAKES:
         return None
-    real = space.bins(rows.values[rows.draw(min(len(rows), MAX_REAL_ROWS, n_fakes), rng)])
-    unseen = space.bins(rows.validation.values[rows.validation.draw(len(rows.validation), rng)])
+    real = space.bins(rows.some(min(MAX_REAL_ROWS, n_fakes), rng))
+    unseen = space.bins(rows.validation.some(MAX_REAL_ROWS, rng))
     tested, taught = np.split(space.bins(sampler.sample(n_fakes, derive(seed, "fake"))), [n_fakes // 5])
     budget.spend(n_fakes * making)
     limit = min(int(0.9 * budget.left / (tree_seconds * (len(real) + n_fakes))), MAX_TREES)
@@ -80,11 +81,15 @@ def balance(
         for group, column in zip(groups, real.T, strict=True)
     ]
     odds = np.exp(np.clip(predict(trees, fake), -20, 20), dtype=float)
+    row_seconds = sampler.row_seconds() + 1.5e-8 * len(space) + 1e-9 * len(trees["values"])
+    least_acceptance = float(
+        np.clip(row_seconds / max(ROW_SECONDS, PAIR_SECONDS * len(space) ** 2), *ACCEPTANCE_LIMITS)
+    )
     offsets, level = np.zeros((len(space), 256)), 0.0
     for _ in range(RAKING_SWEEPS):
         for j, members in enumerate(fake_groups):
             if j % 8 == 0:
-                ceiling = _ceiling(odds)
+                ceiling = _ceiling(odds, least_acceptance)
                 odds, level = odds / ceiling, level - np.log(ceiling)
             kept = np.minimum(odds, 1)
             have = np.bincount(members, kept, len(wanted[j])) / kept.sum()
@@ -109,8 +114,8 @@ def _groups(bins: Array, is_category: bool) -> Array:
     return groups
 
 
-def _ceiling(odds: Array) -> float:
-    """The odds from which every row is kept: no higher than needed, or than leaves `LEAST_ACCEPTANCE`."""
+def _ceiling(odds: Array, least_acceptance: float) -> float:
+    """The odds from which every row is kept: no higher than needed, or than leaves `least_acceptance`."""
     odds = np.sort(odds[:8000])
     acceptance = (np.cumsum(odds) / odds + np.arange(len(odds))[::-1]) / len(odds)
-    return float(odds[min(np.sum(acceptance > LEAST_ACCEPTANCE), int(0.99 * len(odds)))])
+    return float(odds[min(np.sum(acceptance > least_acceptance), int(0.99 * len(odds)))])

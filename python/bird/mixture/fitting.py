@@ -32,6 +32,7 @@ MAX_VALIDATION_ROWS = 5000
 LEAST_VALIDATION_ROWS = 5
 # Of the budget: what clusters get before they have shown that they pay, and what the last steps keep.
 TRIAL_SHARE = 0.08
+PROBE_SHARE = 0.12
 CRITIC_SHARE = 0.22
 REFIT_SHARE = 0.15
 LEAST_SECONDS_FOR_CLUSTERS = 4
@@ -39,6 +40,7 @@ LEAST_SECONDS_FOR_CLUSTERS = 4
 MAX_REFIT_ROWS = 50_000
 # On fewer rows a critic finds little but the rows themselves.
 CRITIC_ROWS = 1500
+UNKNOWN_RISE = 0.15
 WEIGHING_ROWS = 1500
 LEAST_WEIGHT = 0.05
 
@@ -189,9 +191,7 @@ class Fit:
             for k, arm in enumerate(leaders):
                 arm.train(self._training, self.budget.part(self.budget.left / (len(leaders) - k), closing=True))
             return candidates + [(self._mixture([arm], [1.0]), 0.0) for arm in leaders if not arm.failure]
-        best = max((arm.rewards[-1] for arm in leaders if arm.rewards), default=0.0)
-        # The runner-up goes on too if it is close, or still rising.
-        pending = [arm for arm in leaders[:2] if not arm.is_converged and (arm is leaders[0] or _can_reach(arm, best))]
+        pending = self._worth_training(whole)
         for k, arm in enumerate(pending):
             seconds = (self.budget.left - self._reserve) / (len(pending) - k)
             arm.train(self._training, self.budget.part(seconds, closing=True))
@@ -201,6 +201,19 @@ class Fit:
             reward = arm.rewards[-1] if arm.rewards else whole.score(arm, self.budget)
             candidates += [] if arm.failure else [(self._mixture([arm], [1.0]), reward)]
         return candidates
+
+    def _worth_training(self, whole: Race) -> list[Arm]:
+        """The race's winner, and its runner-up if that could still win after one more slice each."""
+        pending = [arm for arm in whole.finishers()[:2] if not arm.is_converged]
+        for is_last_look in (False, True):
+            best = max((arm.rewards[-1] for arm in whole.finishers() if arm.rewards), default=0.0)
+            pending = [arm for arm in pending if _could_reach(arm, best - 3 * whole.reward.noise)]
+            if len(pending) < 2 or is_last_look:
+                break
+            for arm in pending:
+                arm.train(self._training, self.budget.part(PROBE_SHARE * (self.budget.left - self._reserve)))
+                whole.score(arm, self.budget)
+        return pending
 
     def _run_em(self, clusters: Clusters, labels: Array, rival: Race | None) -> float | None:
         """EM rounds, for as long as the clusters keep up with the whole table. Returns their reward, if sound."""
@@ -248,7 +261,7 @@ class Fit:
             return prior
         rng = stream(self.seed, "weights")
         rows = self._training.validation or self._training
-        real = self.space.embed(rows.values[rows.draw(min(len(rows), WEIGHING_ROWS), rng)])
+        real = self.space.embed(rows.some(WEIGHING_ROWS, rng))
         alone = [Mixture(self.space, [component]) for component in components]
         samples = [
             self.space.embed(m.sample(WEIGHING_ROWS, derive(self.seed, "weights", k))) for k, m in enumerate(alone)
@@ -283,6 +296,12 @@ class Fit:
             pairs = zip(clusters.arms, clusters.weights.tolist(), strict=True)
             self.history["clusters"] = [{"region": arm.region, "share": share} for arm, share in pairs]
             self.history["em_weights"] = [weights.tolist() for weights in clusters.history]
+        for race in self.history["races"]:  # training after the race may have changed the order
+            last = {name: rewards[-1] if rewards else -np.inf for name, rewards in race["rewards"].items()}
+            if race["region"] == WHOLE:
+                race["rewards"] = {
+                    name: race["rewards"][name] for name in sorted(last, key=last.__getitem__, reverse=True)
+                }
         self.history["failures"] = sorted({arm.failure for arm in self._arms if arm.failure})
         self.history["components"] = [
             {"region": component.region, "generator": component.generator.name, "weight": float(weight)}
@@ -290,6 +309,8 @@ class Fit:
         ]
 
 
-def _can_reach(arm: Arm, best: float) -> bool:
-    rise = arm.rewards[-1] - arm.rewards[-2] if len(arm.rewards) > 1 else 0.0
-    return bool(arm.rewards) and arm.rewards[-1] + 2 * max(rise, 0) + 0.02 >= best
+def _could_reach(arm: Arm, goal: float) -> bool:
+    """Whether an arm's reward is at the goal, or would be if it rose as of late. One slice says nothing of that."""
+    if len(arm.rewards) < 2:
+        return not arm.rewards or arm.rewards[-1] + UNKNOWN_RISE >= goal
+    return arm.rewards[-1] + max(arm.rewards[-1] - arm.rewards[-2], 0) >= goal

@@ -12,7 +12,7 @@ from bird.encoded import Array
 from bird.generators import Rows
 from bird.seeds import derive, stream
 from bird.space import Space
-from bird.trees import Boosting, area_under_curve, classify, predict
+from bird.trees import Detector
 
 BANDWIDTH_FACTORS = np.array([1, 1 / 2, 1 / 4])
 PAPER_SAMPLES = 100
@@ -69,28 +69,21 @@ class ValidationReward:
         assert rows.validation is not None
         rng = stream(seed)
         self._space, self._seed = space, seed
-        seen = rows.values[rng.permutation(len(rows))] if len(rows) <= n_rows else rows.values[rows.draw(n_rows, rng)]
-        unseen = rows.validation.values[rows.validation.draw(min(len(rows.validation), n_rows // 2), rng)]
-        # A critic tested on a few rows says little, so training rows that it has not seen make up the number.
-        n_lent = max(len(seen) // 3 - len(unseen), 0)
-        self._taught, self._tested = space.bins(seen[n_lent:]), space.bins(np.vstack([unseen, seen[:n_lent]]))
+        unseen = rows.validation.some(n_rows // 2, rng)
+        self._detector = Detector(space, rows.some(n_rows, rng), unseen, seed)
         self._seen = space.embed(rows.at_most(CLOSENESS_ROWS, rng).values)
         self._unseen = space.embed(rows.validation.at_most(CLOSENESS_ROWS, rng).values)
         self._bandwidths = kernels.median_bandwidth(self._seen[:MMD_ROWS]) * BANDWIDTH_FACTORS
         self._mmd_rows = space.embed(unseen[:MMD_ROWS])
         self._n_placed = min(max(n_rows, MMD_ROWS), CLOSENESS_PAIRS // self._n_real)
-        self.noise = 0.4 / np.sqrt(len(self._tested))
+        self.noise = self._detector.noise
 
     def __call__(self, sampler: Sampler, budget: Budget) -> float:
-        n_taught = 2 * len(self._taught)
-        made = sampler.sample(max(n_taught + 2 * len(self._tested), self._n_placed), self._seed)
-        bins, points = self._space.bins(made), self._space.embed(made[: self._n_placed])
-        settings = Boosting(max_trees=40, seed=self._seed, n_leaves=32, rate=0.2, penalty=5.0)
-        trees, _, work = classify((self._taught, bins[:n_taught]), None, settings)
-        auc = area_under_curve(predict(trees, self._tested), predict(trees, bins[n_taught:]))
+        made = sampler.sample(max(self._detector.n_fakes, self._n_placed), self._seed)
+        auc, points = self._detector.auc(self._space.bins(made), budget), self._space.embed(made[: self._n_placed])
         mmd = kernels.mmd2(self._mmd_rows, points[:MMD_ROWS], self._bandwidths).mean()
         pairs = len(points) * (len(self._seen) + len(self._unseen))
-        budget.spend(work + len(made) * sampler.row_seconds() + 4e-8 * made.size + 2e-11 * pairs * points.shape[1])
+        budget.spend(len(made) * sampler.row_seconds() + 4e-8 * made.size + 2e-11 * pairs * points.shape[1])
         speed = SAMPLING_PRICE * 1e6 * sampler.row_seconds() / len(self._space)
         closeness = self.closeness(points)
         copying = CLOSENESS_PRICE * (closeness - 0.5 + max(closeness - FAIR_CLOSENESS, 0))

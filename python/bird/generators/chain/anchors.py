@@ -14,6 +14,9 @@ from bird.encoded import Array, State
 from bird.generators.protocol import PINNED
 
 MAX_ANCHORS = 4
+LINE_STEPS = 8
+# A small difference of large terms magnifies their errors, so the terms may vary at most this much more than it.
+MAX_GAIN = 6
 SCREENED_ROWS = 96
 SHORTLIST = 4
 SEEDS_FOR_THREE = 24
@@ -61,7 +64,46 @@ def find_anchors(
         formula = {**formulas[best], "columns": columns[formulas[best]["columns"]].astype(np.int32)}
         found.append(Found(formula, float(np.median(helped)), _is_exact(trials[best])))
         errors = np.minimum(errors, 10 * trials[best])
-    return sorted(found, key=lambda anchor: not anchor.is_exact), work
+    return found, work
+
+
+def fit_line(target: Array, slopes: Array, sources: Array, columns: Array, scale: float) -> Found | None:
+    """A sum with free factors, in the columns' own units, where a prediction of scores would bend a straight line.
+
+    Reweighting closes in on the rows that lie on a line, so a change of units is hit exactly despite exceptions.
+    """
+    is_used = np.isnan(sources).mean(axis=0) < 0.1
+    is_whole = ~np.isnan(sources[:, is_used]).any(axis=1)
+    x, y, slopes = sources[is_whole][:, is_used], target[is_whole], slopes[is_whole]
+    if not is_used.any() or len(y) < 4 * (x.shape[1] + 5):
+        return None
+    centres = np.median(x, axis=0)
+    spreads = np.quantile(np.abs(x - centres), 0.9, axis=0)
+    spreads[spreads == 0] = np.inf
+    terms = np.column_stack([np.clip((x - centres) / spreads, -1e6, 1e6), np.ones(len(y))])
+    terms, goal = terms * (np.median(slopes) / slopes)[:, None], (y - np.median(y)) / slopes
+    far = np.maximum(np.abs(terms).max(axis=1) / 5, 1) ** 2
+    errors, ridge = np.ones(len(y)), 1e-9 * np.eye(terms.shape[1])
+    for _ in range(LINE_STEPS):
+        weights = 1 / far / (errors**2 + spread(errors, 1e-4) ** 2)
+        weighted = terms.T * (weights / weights.sum())
+        solved = np.linalg.solve(weighted @ terms + ridge, weighted @ goal)
+        errors = goal - terms @ solved
+    if spread(errors) > 1.05 * scale:
+        return None
+    solved *= np.median(slopes)
+    is_needed = np.abs(solved[:-1]) > 1e-6 * np.median(slopes)
+    if np.linalg.norm(solved[:-1]) > MAX_GAIN * np.quantile(np.abs(y - np.median(y)), 0.9):
+        return None
+    factors = (solved[:-1] / spreads)[is_needed]
+    formula = _formula(False, columns[is_used][is_needed].astype(np.int32), factors)
+    formula["constant"] = float(np.median(y) + solved[-1] - factors @ centres[is_needed])
+    return Found(formula, spread(errors) / 2, is_exact=spread(errors, 0) < PINNED / 4)
+
+
+def spread(errors: Array, least: float = 0.01) -> float:
+    """A standard deviation that outliers do not move."""
+    return max(float(np.quantile(np.abs(errors), 0.68)), least)
 
 
 def _formula(is_product: bool, columns: Array, signs: Array) -> State:

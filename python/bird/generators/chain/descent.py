@@ -6,13 +6,13 @@ import numpy as np
 
 from bird.encoded import Array, State
 
-RATE = 7e-3
+RATE = 5e-3
 DECAY = 2.0
 AVERAGED_STEPS = 300
 PATIENCE = 3
 # The group lasso on a network's inputs starts strong, and is relaxed for as long as that helps. So a column that
 # depends on a few others ignores the rest, and one that depends on them all still gets them.
-LASSO = (1.0, 0.35, 0.1, 0.0)
+LASSO = (0.5, 0.15, 0.0)
 SKIP_LASSO_FACTOR = 3.0
 # What a network fits better on training than on validation rows, it has memorised. That gap and its square are
 # priced, so that it stops before its rows sit nearer to the training rows.

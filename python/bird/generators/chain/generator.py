@@ -11,17 +11,24 @@ from bird.generators.chain.strand import BLOCK, Strand
 from bird.generators.protocol import Generator, Rows, deal
 from bird.seeds import derive, stream
 from bird.space import Space
+from bird.trees import Detector
 
-# A strand whose validation loss is this much worse for each column than the best one's gets 1 / e of its weight.
-LOSS_SCALE = 0.02
+DETECTOR_ROWS = 4000
+# A strand whose AUC is above the best one's by this much, plus twice the noise, gets 1 / e of its weight.
+AUC_SCALE = 0.04
 LEAST_WEIGHT = 0.1
+# A column whose marginal is off by this many times the usual error, and as many times what chance would give.
+DRIFT = 2.5
 
 
 class Chain(Generator):
     """An average of up to `n_strands` chains, each in another order of the columns.
 
     No order is best on every table, and their errors partly cancel. They train one after another while the budget
-    lasts, and are weighted by their validation likelihood. `n_hidden` is the width of the networks, a multiple of 16.
+    lasts, and are weighted by how hard they are to detect: the likelihood cannot see small errors that add up along a
+    chain. Columns that drifted in that way come early in the next strands.
+
+    `n_hidden` is the width of the networks, a multiple of 16.
     Both settings grow with the budget unless they are given.
     """
 
@@ -37,30 +44,29 @@ class Chain(Generator):
         self._key: object = None
         self._seconds = 0.0
         self._n_wanted = 0
+        self._detector: Detector | None = None
+        self._early: list[int] = []
 
     def train(self, rows: Rows, budget: Budget) -> bool:
-        if self._strands and rows.key != self._key:
-            # Rows that keep changing, as in EM, leave no time for more than the best strand.
-            self._strands, self._n_wanted = [self._strands[int(self._weights.argmax())]], 1
-            self._strands[0].is_done = False
-        self._key, before = rows.key, budget.spent
-        if not self._strands:
-            can_differ = rows.validation and len(self.space) > 1
-            self._n_wanted = (self.n_strands or int(np.clip(budget.horizon / 3, 6, 20))) if can_differ else 1
-        while not (is_done := len(self._strands) == self._n_wanted and self._strands[-1].is_done):
-            if not self._strands or self._strands[-1].is_done:
+        if rows.key != self._key:
+            self._begin(rows, budget)
+        before = budget.spent
+        while len(self._aucs) < self._n_wanted:
+            if len(self._aucs) == len(self._strands):
                 usual = (self._seconds + budget.spent - before) / max(len(self._strands), 1)
                 if self._strands and budget.left < (0.5 * usual if budget.closing else 0):
                     break
                 self._add_strand(rows, budget)
             self._strands[-1].train(rows, budget)
-            if not self._strands[-1].is_done:
+            if not (self._strands[-1].is_done or (budget.closing and self._aucs)):
                 break
+            self._judge(self._strands[-1], budget)
         self._seconds += budget.spent - before
-        losses = np.minimum([strand.loss for strand in self._strands], 1e9)
-        weights = np.exp((losses.min() - losses) / (LOSS_SCALE * len(self.space)))
-        self._weights = np.where(weights > LEAST_WEIGHT, weights, 0) / weights[weights > LEAST_WEIGHT].sum()
-        return is_done
+        self._weights = np.eye(len(self._strands))[0]
+        if self._detector and self._aucs:
+            odds = np.exp((min(self._aucs) - np.array(self._aucs)) / (AUC_SCALE + 2 * self._detector.noise))
+            self._weights[: len(odds)] = odds * (odds > LEAST_WEIGHT) / odds[odds > LEAST_WEIGHT].sum()
+        return len(self._aucs) == self._n_wanted
 
     def refit(self, rows: Rows, budget: Budget) -> None:
         order = np.argsort(-self._weights)[: np.count_nonzero(self._weights)]
@@ -109,10 +115,34 @@ class Chain(Generator):
         n_before = np.array([(np.cumsum(is_free[order]) * ~is_free[order]).max(initial=0) for order in orders])
         return self._weights * (n_before <= 1.5 * n_before[self._weights > 0].min() + 1)
 
+    def _begin(self, rows: Rows, budget: Budget) -> None:
+        self._key, self._n_wanted, self._detector = rows.key, 1, None
+        self._aucs: list[float] = []
+        if self._strands:  # rows that keep changing, as in EM, leave no time for more than the best strand
+            self._strands = [self._strands[int(self._weights.argmax())]]
+        elif rows.validation and len(self.space) > 1 and self.n_strands != 1:
+            rng, self._n_wanted = (
+                stream(self.seed, "detector"),
+                self.n_strands or int(np.clip(budget.horizon / 3, 6, 20)),
+            )
+            seen, unseen = rows.some(DETECTOR_ROWS, rng), rows.validation.some(DETECTOR_ROWS // 2, rng)
+            self._detector = Detector(self.space, seen, unseen, self.seed)
+
+    def _judge(self, strand: Strand, budget: Budget) -> None:
+        if self._detector is None:
+            self._aucs.append(0.5)
+            return
+        fakes = self.space.bins(strand.core.sample(self._detector.n_fakes, self.seed))
+        budget.spend(len(fakes) * strand.row_seconds() + 1.5e-8 * fakes.size)
+        self._aucs.append(self._detector.auc(fakes, budget))
+        errors = self._detector.marginal_errors(fakes)
+        drifted = np.argsort(-errors)[: np.sum(errors > DRIFT * max(np.median(errors), 1))].tolist()
+        self._early = list(dict.fromkeys(self._early + drifted))
+
     def _add_strand(self, rows: Rows, budget: Budget) -> None:
         seed, order = derive(self.seed, len(self._strands)), ORDERS[len(self._strands) % len(ORDERS)]
         n_hidden = self.n_hidden or (32 if len(rows) < 1500 else 64 if len(rows) < 4000 or budget.horizon < 40 else 128)
         planning = Budget(budget.horizon / 6, wall=budget.wall)  # may outlast the slice: the plan is made only once
-        links = plan_links(self.space, rows, order, n_hidden, planning, stream(seed, "plan"))
+        links = plan_links(self.space, rows, order, self._early, n_hidden, planning, stream(seed, "plan"))
         budget.spend(planning.spent)
         self._strands.append(Strand(self.space, links, seed))

@@ -9,7 +9,7 @@ import numpy as np
 
 from bird.budget import Budget
 from bird.encoded import Array, Evidence, State
-from bird.generators.chain.anchors import Found, find_anchors
+from bird.generators.chain.anchors import Found, find_anchors, fit_line, spread
 from bird.generators.chain.start import FREE_BUMPS, fit_predictions, initial_parameters, layer_shapes
 from bird.generators.protocol import Rows
 from bird.space import EDGE, GAP_SCORE, Space
@@ -22,16 +22,16 @@ FEW_VALUES = 24
 MAX_POINTS = 48
 MAX_FLAGS = 32
 TENTS = 144
-ORDERS = ("predictable", "given", "informative", "reversed")
+ORDERS = ("predictable", "repetitive", "given", "informative", "reversed")
 MAX_BINS = 256
 
 
 def plan_links(
-    space: Space, rows: Rows, order: str, n_hidden: int, budget: Budget, rng: np.random.Generator
+    space: Space, rows: Rows, order: str, early: list[int], n_hidden: int, budget: Budget, rng: np.random.Generator
 ) -> list[State]:
     """Links whose networks are ready to train. The search for anchors stops when `budget` runs out."""
     planner = _Planner(space, rows.at_most(PLANNED_ROWS, rng), len(rows), rng)
-    links = [planner.link(j, n_hidden, budget) for j in planner.order(order)]
+    links = [planner.link(j, n_hidden, budget) for j in planner.order(order, early)]
     fit_predictions(space, links, planner.rows, planner.regressors)
     for link in links:
         link["parameters"] = initial_parameters(link, planner.shares[link["column"]], rng)
@@ -43,6 +43,7 @@ class _Planner:
     """Makes the links in order, keeping count of the feature slots."""
 
     def __init__(self, space: Space, rows: Rows, n_rows: int, rng: np.random.Generator) -> None:
+        rows = rows.where(rng.permutation(len(rows)))  # anchors are sought in the first ones
         self.space, self.rows, self.n_rows, self.rng = space, rows, n_rows, rng
         self.present = ~np.isnan(rows.values)
         self.scores = np.where(self.present, space.scores(rows.values), 0)
@@ -50,7 +51,7 @@ class _Planner:
         self.is_fine = (space.n_levels == 0) & (self.n_distinct > FEW_VALUES)
         centred = self.scores - self.scores.mean(axis=0)
         self.covariance = centred.T @ centred / len(rows) + 1e-4 * np.eye(len(space))
-        self.value_centres, self.value_scales, self.value_moments = _value_moments(rows.values, self.is_fine)
+        self.value_centres, self.value_scales = _value_scales(rows.values, self.is_fine)
         steps = [space.values(self.scores[:ANCHOR_ROWS] + shift) for shift in (-0.25, 0.25)]
         self.slopes = 2 * (steps[1] - steps[0])
         self.n_slots = 1
@@ -58,19 +59,21 @@ class _Planner:
         self.regressors: list[int] = [0]
         self.shares: dict[int, Array] = {}
 
-    def order(self, kind: str) -> list[int]:
-        """The few-valued columns come first, since conditions on early columns are cheap. `kind` orders the rest:
+    def order(self, kind: str, early: list[int]) -> list[int]:
+        """Few-valued columns come first, since conditions on those are then cheap, and next the `early` ones.
 
-        next comes the column that those before it predict best, or the one that says most about those after it; or
-        they go in reverse. Only the "given" order is the table's own throughout, where causes tend to come first.
+        `kind` orders the rest: each time the column that those before it predict best, or that has the fewest values,
+        or that says most about those after it; or in reverse. The "given" order is the table's own throughout, where
+        causes tend to come first.
         """
         coarse, fine = np.flatnonzero(~self.is_fine), np.flatnonzero(self.is_fine).tolist()
         sizes = self.n_distinct[coarse] * (1 if kind == ORDERS[0] else self.rng.uniform(0.6, 1.4, len(coarse)))
         order = coarse[np.argsort(sizes, kind="stable")].tolist()
         if kind == "given":
-            return list(range(len(self.space)))
-        if kind == "reversed":
-            return order + fine[::-1]
+            return list(dict.fromkeys([*early, *range(len(self.space))]))
+        order, fine = order + [j for j in early if j in fine], [j for j in fine if j not in early]
+        if kind in ("repetitive", "reversed"):
+            return order + (fine[::-1] if kind == "reversed" else sorted(fine, key=self.n_distinct.__getitem__))
         rest = self.covariance / np.sqrt(np.outer(*[np.diag(self.covariance)] * 2))
         for k in range(len(self.space)):
             if k == len(order):
@@ -135,40 +138,26 @@ class _Planner:
         self.offered[j] = plain + hits + [score + 2] * int(self.is_fine[j])
 
     def _anchors(self, j: int, context: Array, budget: Budget) -> list[Found]:
-        sources = context[self.is_fine[context]]
+        """The exact ones come first."""
         values = self.rows.values[:ANCHOR_ROWS]
         distinct, counts = np.unique(values[:, j], return_counts=True)
         # A value that most rows share, such as zero, is hit by chance.
         telling = ~np.isin(values[:, j], distinct[counts > 0.1 * len(values)]) & (self.slopes[:, j] > 0)
-        if len(sources) == 0 or telling.sum() < 50:
+        telling &= ~np.isnan(values[:, j])
+        numbers, fine = context[self.space.n_levels[context] == 0], context[self.is_fine[context]]
+        if len(numbers) == 0 or telling.sum() < 50 or budget.left <= 0:
             return []
         factors = np.linalg.solve(self.covariance[np.ix_(context, context)], self.covariance[context, j])
         rest = (self.scores[:ANCHOR_ROWS, j] - self.scores[:ANCHOR_ROWS, context] @ factors)[telling]
-        scale = _spread(rest - np.median(rest))
-        target, slopes = values[telling, j], self.slopes[telling, j]
-        found: list[Found] = []
-        if budget.left > 0:
-            found, work = find_anchors(target, slopes, values[telling][:, sources], sources, scale, self.rng)
+        values, slopes, scale = values[telling], self.slopes[telling, j], spread(rest - np.median(rest))
+        line = fit_line(values[:, j], slopes, values[:, numbers], numbers, scale)
+        found = [line] if line else []
+        budget.spend(1e-3 + 5e-5 * len(numbers))
+        if len(fine):
+            more, work = find_anchors(values[:, j], slopes, values[:, fine], fine, scale, self.rng)
             budget.spend(work)
-        formula = self._regression(j, sources)
-        errors = (formula["constant"] + values[telling][:, sources] @ formula["factors"] - target) / slopes
-        if _spread(np.nan_to_num(errors, nan=9)) < 1.05 * scale:
-            found.append(Found(formula, _spread(np.nan_to_num(errors, nan=9)) / 2, is_exact=False))
-        return found
-
-    def _regression(self, j: int, sources: Array) -> State:
-        """A linear prediction in the columns' own units, where a prediction of scores would bend a straight line."""
-        terms = np.append(sources, -1)
-        moments = self.value_moments[np.ix_(terms, terms)]
-        solved = np.linalg.solve(moments + 1e-5 * np.eye(len(terms)), self.value_moments[terms, j])
-        factors = solved[:-1] * self.value_scales[j] / self.value_scales[sources]
-        constant = self.value_centres[j] + solved[-1] * self.value_scales[j] - factors @ self.value_centres[sources]
-        return {
-            "is_product": False,
-            "constant": float(constant),
-            "columns": sources.astype(np.int32),
-            "factors": factors,
-        }
+            found += more
+        return sorted(found, key=lambda anchor: not anchor.is_exact)
 
     def _points(self, j: int) -> tuple[Array, Array, int]:
         """The scores and shares of the column's largest point masses, and how many of them get a flag."""
@@ -194,7 +183,7 @@ class _Planner:
 
         marks = self.space.axes[j]["scores"][:-1] + 1e-9
         if self.is_fine[j]:
-            n_bins = int(np.clip(2 ** np.floor(np.log2(self.n_rows / 40)), 4, MAX_BINS))
+            n_bins = int(np.clip(2 ** np.floor(np.log2(self.n_rows / 70)), 4, MAX_BINS))
             marks = np.quantile(
                 self.scores[self.present[:, j], j], np.linspace(0, 1, max(n_bins - 2 * len(points), n_bins // 2))[1:-1]
             )
@@ -204,19 +193,10 @@ class _Planner:
         return np.concatenate([[2 * GAP_SCORE] * bool(self.space.gap_shares[j]), cuts], dtype=np.float32)
 
 
-def _spread(errors: Array) -> float:
-    """A standard deviation that outliers do not move."""
-    return max(float(np.quantile(np.abs(errors), 0.68)), 0.01)
-
-
-def _value_moments(values: Array, is_fine: Array) -> tuple[Array, Array, Array]:
-    """Robust centres and scales, and the second moments of the standardised values with a constant appended."""
+def _value_scales(values: Array, is_fine: Array) -> tuple[Array, Array]:
+    """Centres and scales that neither outliers nor spikes move."""
     centres, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
     for j in np.flatnonzero(is_fine):
-        distinct = np.unique(values[~np.isnan(values[:, j]), j])
-        low, centres[j], high = np.quantile(distinct, [0.16, 0.5, 0.84])
+        low, high = np.quantile(np.unique(values[~np.isnan(values[:, j]), j]), [0.16, 0.84])
         centres[j], scales[j] = (low + high) / 2, (high - low) / 2
-    standard = np.where(is_fine, np.nan_to_num(np.clip((values - centres) / scales, -1e9, 1e9)), 0)
-    standard = np.column_stack([standard, np.ones(len(values))])
-    standard /= np.maximum(np.abs(standard).max(axis=1, keepdims=True) / 3, 1) ** 1.5
-    return centres, scales, standard.T @ standard / len(values)
+    return centres, scales

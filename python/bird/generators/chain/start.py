@@ -10,7 +10,9 @@ from bird.generators.protocol import Rows
 from bird.space import Space
 
 # The bumps that are centred on the linear prediction. They come first.
-FREE_BUMPS = 8
+FREE_BUMPS = 6
+# Magnifying a tiny residual further would magnify the errors of generated rows too.
+LEAST_SURPRISE_SCALE = 0.15
 
 
 def fit_predictions(space: Space, links: list[State], rows: Rows, regressors: list[int]) -> None:
@@ -27,8 +29,8 @@ def fit_predictions(space: Space, links: list[State], rows: Rows, regressors: li
         penalty = 1 + 2.0 * len(slots) * unexplained
         link["linear"][used] = np.linalg.solve(gram + penalty * identity, cross)
         rest = features[:, score] - features[:, slots] @ link["linear"][used]
-        link["surprise_scale"] = max(float(rest.std()), 0.01)
-        link["scales"][link["centres"] == 0] = link["surprise_scale"] / 2
+        link["surprise_scale"] = max(float(rest.std()), LEAST_SURPRISE_SCALE)
+        link["scales"][link["centres"] == 0] = max(rest.std(), 0.01) / 2
 
 
 def layer_shapes(link: State) -> list[tuple[int, int]]:

@@ -21,12 +21,14 @@ MAX_CELLS = 4_000_000
 CELLS_PER_SECOND = 600_000
 MAX_VALIDATION_ROWS = 4000
 LONGEST_ROUND = 0.25
+ENOUGH_EPOCHS = 12
+STRAND_SHARE = 0.14
 REFIT_SHARE = 0.2
 MAX_TREES = 300
 TREE_SHARE = 0.25
 LEAST_TREE_GAIN = 2e-4
 LINKS_AT_ONCE = 8
-TREE_MEMORY_PRICE = 0.3
+TREE_MEMORY_PRICE = 0.2
 
 
 class Strand:
@@ -39,7 +41,6 @@ class Strand:
         self.space, self.links, self.seed = space, links, seed
         self.is_done = False
         self._descents: list[Descent] = []
-        self._tree_gains = np.zeros(len(links))
         self._key: object = None
         self._prepared: tuple[_core.ChainRows, _core.ChainRows] | None = None
         self._core: _core.Chain | None = None
@@ -50,19 +51,14 @@ class Strand:
             self._core = _core.Chain(self.space.core, self.links)
         return self._core
 
-    @property
-    def loss(self) -> float:
-        """Minus the mean log likelihood of a validation row."""
-        return sum(descent.best_loss for descent in self._descents) - self._tree_gains.sum()
-
     def train(self, rows: Rows, budget: Budget) -> None:
         self._load(rows, budget)
         reserve = TREE_SHARE * budget.left if budget.closing else 0
-        while budget.left > reserve and (active := [k for k, d in enumerate(self._descents) if not d.is_done]):
+        while budget.left > reserve and (active := self._active(budget)):
             affordable = min(budget.left - reserve, LONGEST_ROUND) / sum(self._descents[k].step_seconds for k in active)
             wanted = max(self._n_blocks, 10, min(self._descents[k].step for k in active) // 12)
             self._descend(dict.fromkeys(active, int(np.clip(affordable, 4, wanted))), budget)
-        has_stopped = all(descent.is_done for descent in self._descents)
+        has_stopped = not self._active(budget)
         if (has_stopped or budget.closing) and not self.is_done and budget.left > 0:
             self._correct([MAX_TREES] * len(self.links), budget)
             self.is_done = has_stopped
@@ -89,6 +85,12 @@ class Strand:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_prepared": None, "_core": None}
+
+    def _active(self, budget: Budget) -> list[int]:
+        """The links still in training. Past its first epochs a strand keeps to its share, since another gains more."""
+        work = sum(descent.step * descent.step_seconds for descent in self._descents)
+        enough = ENOUGH_EPOCHS * self._n_blocks if self._n_unseen and work > STRAND_SHARE * budget.horizon else np.inf
+        return [k for k, descent in enumerate(self._descents) if not descent.is_done and descent.step < enough]
 
     def _load(self, rows: Rows, budget: Budget) -> None:
         """Work out the rows' features, unless they are at hand."""
@@ -123,7 +125,6 @@ class Strand:
             k, descent = job["link"], self._descents[job["link"]]
             if descent.record(job["n_steps"], (seen, unseen) if self._n_unseen else None):
                 self.links[k] = {**self.links[k], "parameters": descent.best_state[-1], "trees": NO_TREES}
-                self._tree_gains[k] = 0
             budget.spend(descent.step_seconds * (job["n_steps"] + 0.7 * self._n_unseen / BLOCK) + 5e-5)
         self._core = None
 
@@ -149,6 +150,5 @@ class Strand:
                 k = job["link"]
                 if gain > LEAST_TREE_GAIN or not self._n_unseen:
                     self.links[k] = {**self.links[k], "trees": trees}
-                    self._tree_gains[k] = gain * np.log2(max(len(self.links[k]["edges"]) - 1, 1))
                 budget.spend(CELL_SECONDS * cells + 0.4 * self._descents[k].step_seconds * self._n_blocks)
         self._core = None
