@@ -286,3 +286,9 @@ def test_damaged_rules_are_refused_or_harmless(fitted, random):
         if restored.fields == schema.fields:
             assert len(restored.accept(independent(matrix, 20))) == 20
     assert n_refused > 100
+
+
+def test_a_sum_of_distant_columns_is_found_in_a_wide_table():
+    table = pd.DataFrame(np.random.default_rng(0).integers(100, size=(300, 260))).add_prefix("x")
+    table["x130"] = table["x1"] + table["x70"] + table["x259"]
+    assert "x130 = x1 + x70 + x259" in texts(Schema.fit(table)[0])

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from bird.table.rules.finding.survey import HUGE, MIN_SUPPORT, Survey, is_varied
 from bird.table.rules.formulas import Formula, agrees
 
 _FIT_ROWS = 200
+_PARTNERS = 100  # A wide table offers each target so many columns beside it, and so many that correlate with it.
 _MAX_PICKS = 7  # A few more than the terms of a formula, since an early pick can turn out needless.
 _MIN_GAIN = 0.1  # The largest term of a sum explains more than this share of what is left.
 
@@ -31,17 +32,31 @@ def find(survey: Survey) -> None:
     logs[:, [survey.columns[c].kind == "date" for c in numbers]] = np.nan
     # Rounding leaves a formula exact only for its finest column, so that is the one to derive.
     ranks = {c: rank for rank, c in enumerate(sorted(numbers, key=lambda c: (*_coarseness(survey, c), -c)))}
-    searches = [
+    sums, products = (
         _Search(survey, np.array(numbers), values, _sum),
         _Search(survey, np.array(numbers), logs, _product),
-    ]
+    )
+
+    def best(search: _Search, target: int) -> Formula | None:
+        if (rule := search.run(target, search.partners(target))) is None:
+            return None
+        # The same relation, solved for another column, may be finer, or need no gaps of its own.
+        better = [c for c in rule.sources if rule.keeps or ranks[c] < ranks[target]]
+        options = filter(None, [rule, *(search.run(other, rule.columns) for other in better)])
+        return min(options, key=lambda option: (option.keeps, ranks[option.target]))
+
+    # A sum can be solved for any of its columns and a product cannot, so products choose first. A mere multiple waits,
+    # since rounding would let it stand in for an exact sum, as `1.2 * net` would for `net + tax`.
+    multiples = set()
     for target in ranks:
-        for search in searches:
-            if rule := search.run(target, numbers):
-                # The same relation, solved for another column, may be finer, or need no gaps of its own.
-                better = [c for c in rule.sources if rule.keeps or ranks[c] < ranks[target]]
-                options = filter(None, [rule, *(search.run(other, rule.columns) for other in better)])
-                survey.add(min(options, key=lambda option: (option.keeps, ranks[option.target])))
+        if (rule := best(products, target)) and len(rule.sources) > 1:
+            survey.add(rule)
+        elif rule:
+            multiples.add(target)
+    for target in ranks:
+        for search in (sums, products) if target in multiples else (sums,):
+            if rule := best(search, target):
+                survey.add(rule)
 
 
 def _tame(values: Array) -> Array:
@@ -52,10 +67,10 @@ def _tame(values: Array) -> Array:
 
 def _coarseness(survey: Survey, index: int) -> tuple[float, float]:
     cells, converter = survey.pool[:, index], survey.columns[index]
-    cells = np.unique(cells[np.abs(cells) < HUGE])
-    if len(cells) < 2:
+    cells = cells[np.abs(cells) < HUGE]
+    if len(distinct := np.unique(cells)) < 2:
         return math.inf, 0.0
-    step = converter.fields[0].step if converter.kind == "number" else np.diff(cells).min()
+    step = converter.fields[0].step if converter.kind == "number" else np.diff(distinct).min()
     size = cells.std() if converter.kind == "date" else np.abs(cells).mean()
     return step / size, -size
 
@@ -69,18 +84,34 @@ class _Search:
     matrix: Array
     build: Callable[[Survey, int, list[int], Array, Array], Iterator[Expression]]
 
+    def partners(self, target: int) -> list[int]:
+        """The columns that a formula for the target may use."""
+        if len(self.numbers) <= 2 * _PARTNERS:
+            return list(self.numbers.tolist())
+        own = int(np.searchsorted(self.numbers, target))
+        beside = self.numbers[max(own - _PARTNERS // 2, 0) : own + _PARTNERS // 2]
+        return [*beside.tolist(), *self.numbers[self._correlated[own]].tolist()]
+
+    @cached_property
+    def _correlated(self) -> Array:
+        centred = _centred(self.matrix[: 5 * _FIT_ROWS])
+        unit = (centred / np.maximum(np.linalg.norm(centred, axis=0), 1 / HUGE)).astype(np.float32)
+        blocks = (np.abs(unit[:, start : start + 512].T @ unit) for start in range(0, len(self.numbers), 512))
+        return np.concatenate([np.argpartition(-block, _PARTNERS)[:, :_PARTNERS].copy() for block in blocks])
+
     def run(self, target: int, candidates: list[int]) -> Formula | None:
         survey, own = self.survey, int(np.searchsorted(self.numbers, target))
         if not survey.can_derive(target):
             return None
-        usable = np.isin(self.numbers, list(set(candidates) - survey.downstream(target)))
+        offered = np.array(sorted(set(candidates) - survey.downstream(target) | {target}))
+        slots, place = np.searchsorted(self.numbers, offered), int(np.searchsorted(offered, target))
         filled = np.flatnonzero(~np.isnan(self.matrix[:, own]))
         chosen = filled[:_FIT_ROWS]
         for _ in range(3):
-            if (fit := _sparse_fit(self.matrix[chosen], own, usable)) is None:
+            if (fit := _sparse_fit(self.matrix[np.ix_(chosen, slots)], place)) is None:
                 return None
             wrong = np.ones(len(self.matrix), bool)
-            for expression in self.build(survey, target, self.numbers[fit[0]].tolist(), *fit[1:]):
+            for expression in self.build(survey, target, offered[fit[0]].tolist(), *fit[1:]):
                 misses = ~agrees(survey.pooled, target, expression.evaluate(survey.pooled))
                 if not misses.any():
                     return verified(survey, target, expression)
@@ -92,14 +123,20 @@ class _Search:
         return None
 
 
-def _sparse_fit(matrix: Array, own: int, usable: Array) -> tuple[list[int], Array, Array] | None:
+def _centred(matrix: Array) -> Array:
+    """Each column less its mean, with 0 for a gap."""
+    gaps = np.isnan(matrix)
+    filled = np.where(gaps, 0, matrix)
+    return np.where(gaps, 0, filled - filled.sum(axis=0) / np.maximum(len(matrix) - gaps.sum(axis=0), 1))
+
+
+def _sparse_fit(matrix: Array, own: int) -> tuple[list[int], Array, Array] | None:
     """The few columns that nearly fix one, their weights, and how far each weight may be off."""
     if len(matrix) < MIN_SUPPORT:
         return None
-    gaps = np.isnan(matrix)
-    centred = np.where(gaps, 0, matrix)
-    centred = np.where(gaps, 0, centred - centred.sum(axis=0) / np.maximum(len(matrix) - gaps.sum(axis=0), 1))
-    usable = usable & (len(matrix) - gaps.sum(axis=0) >= MIN_SUPPORT)
+    gaps, centred = np.isnan(matrix), _centred(matrix)
+    usable = len(matrix) - gaps.sum(axis=0) >= MIN_SUPPORT
+    usable[own] = False
     picks: list[int] = []
     rest = centred
     total = rest[:, own] @ rest[:, own]
