@@ -56,8 +56,8 @@ def fit_rules(
                 survey.add(rule)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"rule {declared.describe(declaration)!r:.200}: {error}") from None
-    if declared.Off() not in wanted and len(rows) >= MIN_SUPPORT:
-        for search in (calendar, arithmetic, lookups, gaps, orders, pairs):
+    if declared.Off() not in wanted:
+        for search in (calendar, arithmetic, lookups, gaps, orders, pairs) if len(rows) >= MIN_SUPPORT else (orders,):
             search.find(survey)
     orders.add_offsets(survey)
     return survey.rules

@@ -12,11 +12,12 @@ from bird.table.rules.checks import Comparison
 from bird.table.rules.expression import DAY, column
 from bird.table.rules.finding.survey import HUGE, MIN_SUPPORT, Survey
 from bird.table.rules.offsets import Offset
-from bird.table.rules.rows import Rows
+from bird.table.rules.rows import Combinations, Rows
 from bird.table.rules.ruleset import construct, in_order
 
 _SCREEN_ROWS = 256
 _MIN_CHANCE = 0.01  # An order that unrelated rows break less often than this only says that one column is larger.
+_LEAST_DATES = 6  # Dates are so often in order that this many rows are evidence enough.
 _MAX_ORDERS = 500
 _TIGHT = 0.25
 _LONG_SHARE = 0.2  # With fewer distances of a day or more, the later date takes its rhythm from the earlier.
@@ -68,7 +69,7 @@ def _screen(survey: Survey, shuffled: Rows, group: list[int]) -> Iterator[tuple[
             slots = slot + 1 + np.flatnonzero(~breaks(first[:, :1], first[:, 1:]).any(axis=0))
             slots = slots[~breaks(real[rows, slot, None], real[np.ix_(rows, slots)]).any(axis=0)]
             shares = breaks(chance[others, slot, None], chance[np.ix_(others, slots)]).sum(axis=0) / max(len(others), 1)
-            slots = slots[shares >= _MIN_CHANCE]
+            slots = slots[(shares >= _MIN_CHANCE) | (survey.columns[own].kind == "date")]
             distances = np.abs(real[np.ix_(rows, slots)] / 2 - real[rows, slot, None] / 2) / _SCREEN_ROWS
             for other, distance in zip(slots.tolist(), np.nansum(distances, axis=0).tolist(), strict=True):
                 yield (distance, own, group[other]) if is_low else (distance, group[other], own)
@@ -79,9 +80,14 @@ def _verified(survey: Survey, shuffled: Rows, low: int, high: int) -> Comparison
     if (first > second).any():
         return None
     share = np.sum(shuffled[low] > shuffled[high]) / max(int(np.sum(~np.isnan(shuffled[low] + shuffled[high]))), 1)
-    if share * np.count_nonzero(first <= second) < MIN_SUPPORT:
-        return None
-    return order(survey, low, high, strict=not (first == second).any())
+    compared = first <= second
+    n_cases = int(np.count_nonzero(compared))
+    if n_cases and survey.people is not None:  # A person's rows that repeat both values are one case.
+        n_cases = len(Combinations([survey.people[compared], first[compared], second[compared]]))
+    if share * n_cases >= MIN_SUPPORT:
+        return order(survey, low, high, strict=not (first == second).any())
+    is_likely = survey.columns[low].kind == "date" and share > 0 and n_cases >= _LEAST_DATES
+    return order(survey, low, high, strict=False) if is_likely else None
 
 
 def order(survey: Survey, low: int, high: int, *, strict: bool) -> Comparison:
