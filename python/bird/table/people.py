@@ -21,7 +21,15 @@ def find(found: list[tuple[Cells, Finding]]) -> tuple[list[Cells], Array | None]
         return [], None
     codes = np.ravel_multi_index([cells.codes + 1 for cells in columns], [len(cells.distinct) + 1 for cells in columns])
     people, distinct = pd.factorize(np.where(codes, codes, -1 - np.arange(len(codes))))
-    return (columns, people) if len(distinct) < len(people) else ([], None)
+    if len(distinct) == len(people):
+        return [], None
+    if len(distinct) < columns[0].min_count:
+        raise ValueError(
+            f"column {columns[0].label!r} shows that the rows are about only {len(distinct)} "
+            f"{'person' if len(distinct) == 1 else 'people'}, so min_count={columns[0].min_count} would withhold every "
+            "value; lower min_count, or give the column the type 'category' if it does not stand for people"
+        )
+    return columns, people
 
 
 def _surest(found: list[tuple[Cells, Finding]]) -> list[Cells]:
