@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bird.encoded import Array
-from bird.seeds import derive
+from bird.seeds import derive, stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,10 @@ class Draws:
     def choice(self, weights: list[int], *purpose: object) -> Array:
         """An index for each row, in proportion to a few small weights."""
         return np.repeat(np.arange(len(weights)), weights)[self.below(sum(weights), *purpose)]
+
+    def shuffled(self, n: int) -> Array:
+        """An integer below a small n for each row. None repeats within n rows in sequence."""
+        return stream(self.seed, "shuffled").permutation(n)[self.rows % n]
 
     def pair(self, n_left: int, n_right: int) -> tuple[Array, Array]:
         """Two integers a row, by a Feistel network: no pair repeats within n_left * n_right rows in sequence."""

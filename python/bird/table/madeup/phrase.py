@@ -63,6 +63,8 @@ class Phrase(Maker):
             lists = [pc.call_function(f"utf8_{self.case}", [listed]) for listed in lists]
         sizes = [*map(len, lists), 1][:2]
         picks = [*draws.pair(*sizes), *(draws.below(len(listed), i) for i, listed in enumerate(lists[2:]))]
+        if len(lists) == 1:  # With nothing to pair it with, the list would be read in order.
+            picks[0] = draws.shuffled(sizes[0]) if self.unique else draws.below(sizes[0], "word")
         filled = (listed.take(pick) for listed, pick in zip(lists, picks, strict=False))
         laps = draws.rows // (sizes[0] * sizes[1])
         number = pc.if_else(pa.array(laps > 0), arrow.padded(laps + 1, 1), "") if self.unique and laps.any() else ""
