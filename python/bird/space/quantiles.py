@@ -135,7 +135,9 @@ def _tail_end(values: Array, k: int) -> float:
     if len(values) < 2 * k:
         return float(np.clip(lowest, *np.quantile(values, [0.25, 0.75])))
     inner = values[k // 2 : k // 2 + k].mean()
-    return max(lowest, float(inner - 4 * (values[k : 3 * k].mean() - inner)))
+    clear = values[k - 1 : 2 * k - 1].mean()  # of up to k - 1 outliers, which would drag `inner` too
+    limits = inner - 4 * (values[k : 3 * k].mean() - inner), clear - 8 * (values[2 * k - 1 : 4 * k].mean() - clear)
+    return max(lowest, *map(float, limits))
 
 
 def _needed_knots(ranks: Array, scores: Array, values: Array, n: int) -> list[int]:
