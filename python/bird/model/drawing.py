@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from bird import _core
-from bird.encoded import Array
+from bird.encoded import Array, Condition
 from bird.mixture.conditioning import Conditioned
 from bird.mixture.mixture import Mixture
+from bird.model.aiming import Aim
 from bird.seeds import derive, stream
 from bird.table.schema import Schema
 
@@ -35,12 +36,21 @@ class Source:
     def __init__(self, schema: Schema, mixture: Mixture | None, where: Any, n: int, seed: int) -> None:
         self._condition = schema.condition(where) if where else None
         self._accept = partial(schema.accept, condition=self._condition)
+        self._aim: Callable[[Array], Array] = np.asarray
         self._propose: Callable[[int, int], Array] = mixture.propose if mixture else _no_fields
         self._rate = mixture.acceptance if mixture else 1.0
         self._mixture = mixture
         self._n_fields = len(schema.fields)
-        if mixture and self._condition and self._condition.bounds:
-            conditioned = Conditioned(mixture, self._condition.bounds, self._accept, derive(seed, "pilot"))
+        bounds: Condition = {}
+        if mixture and self._condition:
+            self._aim = aim = Aim(schema.rules, mixture.space, self._condition)
+            bounds = {
+                j: mixture.space.within_range(j, parts) for j, parts in aim.widened(self._condition.bounds).items()
+            }
+        if mixture and bounds:
+            if not all(bounds.values()):
+                raise self._refusal()
+            conditioned = Conditioned(mixture, bounds, self._would_pass, derive(seed, "pilot"))
             if conditioned.rate == 0:
                 raise self._refusal()
             conditioned = conditioned.for_rows(n, self.take_from)
@@ -63,13 +73,16 @@ class Source:
         while n_kept < n:
             to_fill_page = int(1.02 * (PAGE_ROWS - n_kept) / (n_kept / n_tried if n_kept else rate))
             size = max(min(2 * n_tried, to_fill_page, BLOCK_CELLS // (self._n_fields + 1)), FIRST_BLOCK)
-            rows = propose(size, derive(seed, len(blocks)))
-            passes = self._accept(rows)
+            rows = self._aim(propose(size, derive(seed, len(blocks))))
+            passes = self._accept(rows, seed=derive(seed, len(blocks)))
             blocks.append(rows if passes.all() else rows[passes])
             n_kept, n_tried = n_kept + len(blocks[-1]), n_tried + size
             if n_tried > PATIENCE and n_kept * RAREST < n_tried:
                 raise self._refusal()
         return np.concatenate(blocks)[:n]
+
+    def _would_pass(self, rows: Array) -> Array:
+        return self._accept(self._aim(rows))
 
     def _refusal(self) -> ValueError:
         if self._condition is None:

@@ -57,6 +57,14 @@ class Space:
         """The lowest and highest score that each cell of the evidence allows. Where it allows none, low > high."""
         return self.core.intervals(evidence.low, evidence.high)
 
+    def within_range(self, j: int, parts: list[tuple[float, float]]) -> list[tuple[float, float]]:
+        """The intervals, less those beyond all that column `j` can hold. As evidence, a lone value is never refused."""
+        values = self.axes[j]["values"]
+        if self.n_levels[j] or not len(values):
+            return parts
+        slack = 1e-9 * np.abs(values[[0, -1]])
+        return [(low, high) for low, high in parts if not (low > values[-1] + slack[1] or high < values[0] - slack[0])]
+
     def values(self, scores: Array) -> Array:
         """The rows at some scores. NaN and `GAP_SCORE` give gaps."""
         return self.core.values(scores)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bird.encoded import LARGEST, Array, Evidence
+from bird.encoded import LARGEST, Array, Evidence, State
 from bird.table import frames
 from bird.table.cells import Cells
 from bird.table.columns.base import Column
@@ -29,8 +29,11 @@ class Completion:
     A cell is *known* if the user gave it or the rules settle it, and *empty* if the user left it so.
     """
 
-    def __init__(self, table: Any, encoder: Encoder, rules: RuleSet, allows: Callable[[Rows], Array]) -> None:
-        self._frame, self._kind = frames.to_pandas(table)
+    def __init__(
+        self, table: Any, fitted_kind: State, encoder: Encoder, rules: RuleSet, allows: Callable[[Rows], Array]
+    ) -> None:
+        self._frame, kind = frames.to_pandas(table)
+        self._kind = frames.with_columns_of(kind, fitted_kind)
         self._encoder, self._rules, self._allows = encoder, rules, allows
         labels = {str(label): label for label in self._frame.columns} | {label: label for label in self._frame.columns}
         self._labels = [labels.get(c.label, labels.get(str(c.label), _ABSENT)) for c in encoder.columns]
@@ -174,7 +177,8 @@ class Completion:
             if label is _ABSENT:
                 columns[column.label] = drawn.iloc[:, index]
             elif (wanted := self._empty[:, index] & ~_stays_empty(rows, index, column)).any():
-                columns[label] = _merge(columns[label], drawn.iloc[:, index], wanted)
+                new = _written_like(columns[label].dropna(), drawn.iloc[:, index], column, rows[index])
+                columns[label] = _merge(columns[label], new, wanted)
         order = [
             c.label if label is _ABSENT else label for label, c in zip(self._labels, self._encoder.columns, strict=True)
         ]
@@ -188,6 +192,26 @@ class Completion:
 
 def _stays_empty(rows: Rows, index: int, column: Column) -> Array:
     return rows.empty(index) if column.fields else np.full(len(rows), column.kind == "empty")
+
+
+def _written_like(known: pd.Series, drawn: pd.Series, column: Column, positions: Array) -> pd.Series:
+    """Drawn dates and numbers in the form of the known ones, if the model was fitted on another, such as text."""
+    given, own = (pd.api.types.infer_dtype(cells) for cells in (known, drawn))
+    if given == own or known.empty or column.kind not in ("date", "number"):
+        return drawn
+    if given == "string":
+        return drawn.astype(str)
+    if column.kind == "number":
+        return pd.Series(positions, drawn.index) if own == "string" and known.dtype.kind in "iuf" else drawn
+    if given not in ("date", "datetime64"):
+        return drawn
+    moments = pd.Series(pd.to_datetime(np.rint(positions * 1e6), unit="us"), drawn.index)
+    moments = drawn if own == "datetime64" else moments
+    if given == "date":
+        return moments.dt.date
+    # Positions count in UTC, as known cells with a zone were read.
+    has_zone = isinstance(known.dtype, pd.DatetimeTZDtype)
+    return moments.dt.tz_localize("UTC") if has_zone and moments.dt.tz is None else moments
 
 
 def _merge(given: pd.Series, drawn: pd.Series, wanted: Array) -> pd.Series:

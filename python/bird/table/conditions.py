@@ -175,7 +175,8 @@ def allowed_values(column: Column, value: Any) -> Allowed:
     if pd.api.types.is_list_like(value):
         parts = [allowed_values(column, item) for item in value]
         return Allowed.union((pair for part in parts for pair in part.intervals), gap=any(part.gap for part in parts))
-    return EMPTY if pd.isna(value) else _range(column, value, value)
+    spells_gap = isinstance(column, Marked) and isinstance(value, str) and value == column.marks.gap
+    return EMPTY if pd.isna(value) or spells_gap else _range(column, value, value)
 
 
 def _range(column: Column, low: Any, high: Any) -> Allowed:

@@ -55,6 +55,17 @@ def from_pandas(frame: pd.DataFrame, description: State) -> Any:
     raise ValueError(_DAMAGED)
 
 
+def with_columns_of(description: State, other: State) -> State:
+    """A description that also knows the Arrow types of the columns that only the other has."""
+    if "schema" not in description or "schema" not in other:
+        return description
+    own, others = _load_schema(description["schema"]), _load_schema(other["schema"])
+    known = set(own.names)
+    added = {field.name: field for field in others if field.name not in known}
+    enums = description.get("enums", []) + [name for name in other.get("enums", []) if name in added]
+    return {**description, "schema": _dump_schema(pa.schema([*own, *added.values()])), "enums": enums}
+
+
 def check_names(names: Iterable[Any]) -> None:
     """Refuse too many columns, and two columns with one name."""
     counts = Counter(names)
@@ -110,12 +121,15 @@ def _dump_schema(schema: pa.Schema) -> str:
     return base64.b64encode(bare.serialize()).decode()
 
 
-def _to_arrow(frame: pd.DataFrame, dumped: str) -> pa.Table:
+def _load_schema(dumped: str) -> pa.Schema:
     try:
-        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(dumped)))
-    except (OSError, ValueError) as error:
+        return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(dumped)))
+    except (OSError, TypeError, ValueError) as error:
         raise ValueError(_DAMAGED) from error
-    described, fields, columns = {field.name: field for field in schema}, [], []
+
+
+def _to_arrow(frame: pd.DataFrame, dumped: str) -> pa.Table:
+    described, fields, columns = {field.name: field for field in _load_schema(dumped)}, [], []
     for label, cells in frame.items():
         column = pa.array(cells)
         field = described.get(str(label), pa.field(str(label), column.type))

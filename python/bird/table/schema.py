@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bird.encoded import Array, Field, State
+from bird.seeds import stream
 from bird.table import conditions, frames, stored
 from bird.table.completion import Completion
 from bird.table.conditions import Where
@@ -67,15 +68,22 @@ class Schema:
         """A condition, from a dict of values, lists and ranges, or from texts such as `age>=30`."""
         return conditions.condition(self.encoder, self.rules, self.never_empty, where)
 
-    def accept(self, matrix: Array, condition: Where | None = None) -> Array:
-        """Which generated rows obey the rules and meet the condition."""
+    def accept(self, matrix: Array, condition: Where | None = None, *, seed: int | None = None) -> Array:
+        """Which generated rows obey the rules and meet the condition.
+
+        With a `seed`, a few more are dropped at random, so that the rules do not shift the shares of gaps.
+        """
         if not self.rules.rules and condition is None:
             return np.ones(len(matrix), bool)
         rows = self.rules.expand(matrix)
-        return self._allows(rows, None if condition is None else condition.mask(rows))
+        passes = self.rules.accept(rows)
+        if seed is not None and not passes.all():
+            passes = self.rules.evened(matrix, rows, passes, stream(seed, "gaps"))
+        return self._allows(rows, passes if condition is None else passes & condition.mask(rows))
 
     def _allows(self, rows: Rows, passes: Array | None = None) -> Array:
-        passes = self.rules.accept(rows) if passes is None else passes & self.rules.accept(rows)
+        """The rows that obey the predicates, among those that pass: by default, those that obey the other rules."""
+        passes = self.rules.accept(rows) if passes is None else passes
         if self.predicates and passes.any():
             frame = self.encoder.decode(side_by_side(rows.blocks, len(rows))[passes], seed=0)
             passes[passes] = np.all([_run(predicate, frame) for predicate in self.predicates], axis=0)
@@ -93,7 +101,7 @@ class Schema:
 
     def completion(self, table: Any) -> Completion:
         """The task of filling a table's empty cells and absent columns."""
-        return Completion(table, self.encoder, self.rules, self._allows)
+        return Completion(table, self.kind, self.encoder, self.rules, self._allows)
 
     def describe(self) -> dict[str, list[dict[str, Any]]]:
         """The columns, as `Encoder.describe` gives them, and the rules."""

@@ -16,6 +16,9 @@ from bird.table.rules.offsets import Offset
 from bird.table.rules.rows import Rows, side_by_side, stand_in_code
 from bird.table.stored import require
 
+_LEAST_CLASS = 20  # Fewer rows do not show how often their kind passes.
+_LEAST_CHANCE = 0.1  # Evening out the gaps makes drawing at most ten times as slow.
+
 
 def in_order(rules: Iterable[Rule]) -> list[Derivation]:
     """The derivations, each after those of its sources. A column gets its value before it is blanked."""
@@ -89,6 +92,26 @@ class RuleSet:
         for column in self._borrowing:
             passes &= (rows[column] != stand_in_code(self.columns[column])) | ~rows.drawn([column])
         return passes
+
+    def evened(self, matrix: Array, rows: Rows, passes: Array, random: np.random.Generator) -> Array:
+        """The rows that pass, less some, so that gaps are as common among them as among all that were drawn.
+
+        A row with a gap escapes the rules on that cell, so rules alone would favour it.
+        """
+        blanks = [step for step in self.steps if isinstance(step, Blank)]
+        free = {c for rule in self.rules for c in rule.columns} - {step.target for step in blanks}
+        classes = [step.decides(rows) for step in blanks]
+        classes += [
+            np.isnan(matrix[:, span.start]) for c, span in self.spans.items() if c in free and span.stop > span.start
+        ]
+        chances = passes.astype(float)
+        for inside in classes:
+            if min(np.count_nonzero(inside), np.count_nonzero(~inside)) >= _LEAST_CLASS:
+                rates = np.array([chances[~inside].mean(), chances[inside].mean()])
+                if rates.min() > 0:
+                    evened = chances * (rates.min() / rates)[inside.astype(int)]
+                    chances = evened / evened.max()
+        return np.asarray(random.random(len(rows)) < np.fmax(chances, _LEAST_CHANCE) * passes)
 
     @cached_property
     def _borrowing(self) -> list[int]:

@@ -1,0 +1,69 @@
+"""Meeting one exact value of a computed column, which plain draws would almost never hit."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bird.encoded import Array, Condition
+from bird.space.space import Space
+from bird.table.conditions import Where
+from bird.table.rules.formulas import Formula
+from bird.table.rules.ruleset import RuleSet
+
+# A cell may move by this share of its column's interquartile range.
+REACH = 0.05
+QUARTILES = np.array([-0.6745, 0.6745])
+
+
+class Aim:
+    """Turns near misses into hits by a small move of one source of each formula whose result the condition fixes."""
+
+    def __init__(self, rules: RuleSet, space: Space, condition: Where) -> None:
+        self._rules, self._space = rules, space
+        self._moves: list[tuple[Formula, int, float]] = []
+        taken = {step.target for step in rules.steps if step.kind != "gaps"} | set(condition.limits)
+        for step in rules.steps:
+            wanted = condition.limits.get(step.target)
+            if (
+                isinstance(step, Formula)
+                and wanted
+                and not wanted.gap
+                and len(wanted.lows) == 1
+                and wanted.lows == wanted.highs
+            ):
+                sizes = dict(zip(step.columns, (span.n_points for span in step.spans), strict=True))
+                free = [
+                    c for c in step.sources if c not in taken and self._is_smooth(c) and step.expression.can_solve(c)
+                ]
+                if free:
+                    self._moves.append((step, max(free, key=sizes.__getitem__), wanted.lows[0]))
+                    taken |= set(step.sources)
+
+    def __call__(self, matrix: Array) -> Array:
+        for step, source, result in self._moves:
+            j, rows = self._rules.spans[source].start, self._rules.expand(matrix)
+            solved = rows.columns[source].place(step.expression.solve(source, np.full(len(rows), result), rows))[:, 0]
+            lowest, highest = self._space.axes[j]["values"][[0, -1]]
+            is_near = (np.abs(solved - matrix[:, j]) <= self._reach(j)) & (solved >= lowest) & (solved <= highest)
+            matrix = matrix.copy()
+            matrix[is_near, j] = solved[is_near]
+        return matrix
+
+    def widened(self, bounds: Condition) -> Condition:
+        """Bounds that let in the near misses too."""
+        moved = {self._rules.spans[source].start for _, source, _ in self._moves} & set(bounds)
+        return bounds | {
+            j: [(np.nanmin(bounds[j]) - self._reach(j), np.nanmax(bounds[j]) + self._reach(j))] for j in moved
+        }
+
+    def _is_smooth(self, column: int) -> bool:
+        """Moves would make every other value of a column likelier than its point masses."""
+        converter = self._rules.columns[column]
+        if converter.kind != "number" or not converter.fields:
+            return False
+        j = self._rules.spans[column].start
+        return len(self._space.axes[j]["values"]) > 0 and not len(self._space.point_masses(j)[0])
+
+    def _reach(self, j: int) -> float:
+        axis = self._space.axes[j]
+        return REACH * float(np.ptp(np.interp(QUARTILES, axis["scores"], axis["values"])))
