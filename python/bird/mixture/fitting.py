@@ -40,7 +40,7 @@ LEAST_SECONDS_FOR_CLUSTERS = 4
 MAX_REFIT_ROWS = 50_000
 # On fewer rows a critic finds little but the rows themselves.
 CRITIC_ROWS = 1500
-UNKNOWN_RISE = 0.15
+UNKNOWN_RISE = 0.25
 WEIGHING_ROWS = 1500
 LEAST_WEIGHT = 0.05
 
@@ -203,8 +203,8 @@ class Fit:
         return candidates
 
     def _worth_training(self, whole: Race) -> list[Arm]:
-        """The race's winner, and its runner-up if that could still win after one more slice each."""
-        pending = [arm for arm in whole.finishers()[:2] if not arm.is_converged]
+        """The race's winner, and any runner-up that could still win after one more slice each."""
+        pending = [arm for arm in whole.finishers()[:3] if not arm.is_converged]
         for is_last_look in (False, True):
             best = max((arm.rewards[-1] for arm in whole.finishers() if arm.rewards), default=0.0)
             pending = [arm for arm in pending if _could_reach(arm, best - 3 * whole.reward.noise)]
@@ -313,4 +313,4 @@ def _could_reach(arm: Arm, goal: float) -> bool:
     """Whether an arm's reward is at the goal, or would be if it rose as of late. One slice says nothing of that."""
     if len(arm.rewards) < 2:
         return not arm.rewards or arm.rewards[-1] + UNKNOWN_RISE >= goal
-    return arm.rewards[-1] + max(arm.rewards[-1] - arm.rewards[-2], 0) >= goal
+    return arm.rewards[-1] + 1.5 * max(arm.rewards[-1] - arm.rewards[-2], 0) >= goal

@@ -17,6 +17,8 @@ MAX_ANCHORS = 4
 LINE_STEPS = 8
 # A small difference of large terms magnifies their errors, so the terms may vary at most this much more than it.
 MAX_GAIN = 6
+# An exact sum of this few terms is kept all the same.
+EXACT_TERMS = 4
 SCREENED_ROWS = 96
 SHORTLIST = 4
 SEEDS_FOR_THREE = 24
@@ -93,12 +95,16 @@ def fit_line(target: Array, slopes: Array, sources: Array, columns: Array, scale
         return None
     solved *= np.median(slopes)
     is_needed = np.abs(solved[:-1]) > 1e-6 * np.median(slopes)
-    if np.linalg.norm(solved[:-1]) > MAX_GAIN * np.quantile(np.abs(y - np.median(y)), 0.9):
+    is_exact, gain = (
+        spread(errors, 0) < PINNED / 4,
+        np.linalg.norm(solved[:-1]) / np.quantile(np.abs(y - np.median(y)), 0.9),
+    )
+    if gain > MAX_GAIN and not (is_exact and is_needed.sum() <= EXACT_TERMS):
         return None
     factors = (solved[:-1] / spreads)[is_needed]
     formula = _formula(False, columns[is_used][is_needed].astype(np.int32), factors)
     formula["constant"] = float(np.median(y) + solved[-1] - factors @ centres[is_needed])
-    return Found(formula, spread(errors) / 2, is_exact=spread(errors, 0) < PINNED / 4)
+    return Found(formula, spread(errors) / 2, is_exact)
 
 
 def spread(errors: Array, least: float = 0.01) -> float:
