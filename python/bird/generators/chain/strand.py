@@ -22,6 +22,8 @@ CELLS_PER_SECOND = 600_000
 MAX_VALIDATION_ROWS = 4000
 LONGEST_ROUND = 0.25
 ENOUGH_EPOCHS = 12
+# With too few rows to set any aside, nothing else would stop a network before it knew them by heart.
+BLIND_STEPS = 20
 STRAND_SHARE = 0.14
 REFIT_SHARE = 0.2
 MAX_TREES = 300
@@ -60,7 +62,7 @@ class Strand:
             self._descend(dict.fromkeys(active, int(np.clip(affordable, 4, wanted))), budget)
         has_stopped = not self._active(budget)
         if (has_stopped or budget.closing) and not self.is_done and budget.left > 0:
-            self._correct([MAX_TREES] * len(self.links), budget)
+            self._correct([0 if self._is_blind else MAX_TREES] * len(self.links), budget)
             self.is_done = has_stopped
         if self.is_done or budget.closing:
             self._prepared = None
@@ -86,10 +88,16 @@ class Strand:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_prepared": None, "_core": None}
 
+    @property
+    def _is_blind(self) -> bool:
+        return not self._n_unseen and self._n_blocks == 1
+
     def _active(self, budget: Budget) -> list[int]:
         """The links still in training. Past its first epochs a strand keeps to its share, since another gains more."""
         work = sum(descent.step * descent.step_seconds for descent in self._descents)
         enough = ENOUGH_EPOCHS * self._n_blocks if self._n_unseen and work > STRAND_SHARE * budget.horizon else np.inf
+        if self._is_blind:
+            enough = BLIND_STEPS
         return [k for k, descent in enumerate(self._descents) if not descent.is_done and descent.step < enough]
 
     def _load(self, rows: Rows, budget: Budget) -> None:
