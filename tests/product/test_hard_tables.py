@@ -221,3 +221,45 @@ def test_a_lost_label_and_an_emptied_column_are_reported(table):
     rows = patients(seed=1).replace({"ward": {"west": "east"}}).assign(weight=np.nan)
     text = str(bird.evaluate(table, rows))
     assert "ward" in text and "weight" in text
+
+
+@pytest.mark.parametrize("by_birthdays", [True, False])
+def test_an_age_agrees_with_its_dates_when_sampled_and_completed(rng, by_birthdays):
+    def age(rows):
+        born, seen = rows["born"].dt, rows["seen"].dt
+        if by_birthdays:
+            return (seen.strftime("%Y%m%d").astype(int) - born.strftime("%Y%m%d").astype(int)) // 10_000
+        return (rows["seen"] - rows["born"]).dt.days // 365
+
+    table = pd.DataFrame({"born": days(-rng.integers(7000, 30_000, N)), "seen": days(rng.integers(1500, size=N))})
+    table["age"] = age(table)
+    model, gapped = quick().fit(table), table.mask(rng.random(table.shape) < 0.3)
+    for rows in (model.sample(), model.sample(100, where={"age": 40}), model.complete(gapped)):
+        assert (rows["age"] == age(rows)).all()
+
+
+def test_completed_keys_differ_from_the_given_ones(model, table):
+    given = table.sample(frac=1, random_state=0).astype({"id": float})
+    given.iloc[:100, 0] = np.nan
+    assert model.complete(given)["id"].nunique() == len(table)
+
+
+def test_a_share_of_gaps_goes_with_a_condition_in_text(model):
+    rows = model.sample(100, where="age>40", shares={"ward": {None: 0.3, "east": 0.7}})
+    assert rows["ward"].isna().sum() == 30
+
+
+def test_a_weekday_that_few_dates_miss_by_chance_is_not_ruled_out(rng):
+    dates = days(rng.choice(3000, 25, replace=False))
+    assert synthesize({"day": dates[dates.dt.day_of_week != 1]})["day"].dt.day_of_week.nunique() == 7
+
+
+def test_a_broken_rule_is_quoted_as_it_was_written(table):
+    with pytest.raises(ValueError, match=r"^rule 'age <= 30': \d+ of the 300"):
+        quick(rules=["age <= 30"]).fit(table)
+
+
+def test_a_table_too_small_to_validate_on_is_not_learnt_by_heart(rng):
+    """By chance, a row of eight coin tosses is one of 24 given ones in 9% of draws."""
+    table = pd.DataFrame(rng.choice(["a", "b"], (24, 8)))
+    assert synthesize(table, generator="chain").sum(axis=1).isin(table.sum(axis=1)).mean() < 0.2

@@ -150,7 +150,8 @@ def _classes(where: Any, shares: Mapping[Any, Any] | None) -> list[tuple[Any, fl
             raise ValueError(f"{column!r} is in both `where` and `shares`; keep it in one")
         return [({**(where or {}), column: value}, share) for value, share in parts.items() if share]
     texts = [where] if isinstance(where, str) else list(where)
-    return [([*texts, f"{column}={value}"], share) for value, share in parts.items() if share]
+    tests = {value: " is empty" if value is None else f"={value}" for value in parts}
+    return [([*texts, f"{column}{tests[value]}"], share) for value, share in parts.items() if share]
 
 
 def _apportion(shares: Array, n: int) -> Array:

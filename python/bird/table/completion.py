@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bird.encoded import LARGEST, Array, Evidence, State
+from bird.seeds import derive
 from bird.table import frames
 from bird.table.cells import Cells
 from bird.table.columns.base import Column
+from bird.table.columns.identifier import Identifier
 from bird.table.columns.marks import GAP_WORDS
+from bird.table.draws import Draws
 from bird.table.encoder import Encoder
 from bird.table.rules.lookups import Blank
 from bird.table.rules.rows import Rows, is_label, is_quantity, side_by_side, stand_in_code
@@ -178,6 +181,8 @@ class Completion:
                 columns[column.label] = drawn.iloc[:, index]
             elif (wanted := self._empty[:, index] & ~_stays_empty(rows, index, column)).any():
                 new = _written_like(columns[label].dropna(), drawn.iloc[:, index], column, rows[index])
+                if isinstance(column, Identifier) and column.maker.unique:
+                    new = _unused(column, columns[label], wanted, seed)
                 columns[label] = _merge(columns[label], new, wanted)
         order = [
             c.label if label is _ABSENT else label for label, c in zip(self._labels, self._encoder.columns, strict=True)
@@ -192,6 +197,15 @@ class Completion:
 
 def _stays_empty(rows: Rows, index: int, column: Column) -> Array:
     return rows.empty(index) if column.fields else np.full(len(rows), column.kind == "empty")
+
+
+def _unused(column: Identifier, given: pd.Series, wanted: Array, seed: int) -> pd.Series:
+    """Made-up values that the given ones do not hold. Those are the user's own, so avoiding them reveals nothing."""
+    draws = Draws(derive(seed, "unused", str(column.label)), np.arange(len(given)))
+    made = pd.Series(column.storage.wrap(column.decode(column.place(np.zeros(len(given))), draws)))
+    taken = given.dropna().convert_dtypes().astype(str)  # a gap turns integers into floats
+    free = np.flatnonzero(~made.convert_dtypes().astype(str).isin(taken))
+    return made.iloc[free[np.cumsum(wanted) - 1]].set_axis(given.index)
 
 
 def _written_like(known: pd.Series, drawn: pd.Series, column: Column, positions: Array) -> pd.Series:

@@ -128,4 +128,4 @@ def describe(declaration: object) -> str:
     """A declaration as an error names it."""
     if isinstance(declaration, Formula):
         return f"{quoted(declaration.column)} = {declaration.expression}"
-    return str(declaration)
+    return declaration.text if isinstance(declaration, Inequality) else str(declaration)

@@ -14,6 +14,7 @@ from bird.encoded import Array
 from bird.table.stored import require
 
 DAY = 86_400.0
+YEAR = 365.25 * DAY
 MAX_TEXT = 2000
 _LAST_SECOND = 1e14  # Three million years from now, within what NumPy's calendar holds.
 
@@ -51,6 +52,14 @@ DATE_PARTS: dict[str, Callable[[Array], Array]] = {
     "hour": lambda seconds: seconds // 3600 % 24,
     "minute": lambda seconds: seconds // 60 % 60,
 }
+
+
+def _age(born: Array, then: Array) -> Array:
+    """The birthdays from one date to another."""
+    first, second = (31 * _calendar(seconds, "M") + DATE_PARTS["day"](seconds) for seconds in (born, then))
+    return np.asarray((second - first) // (12 * 31))
+
+
 # Each operation's function and its number of arguments.
 _OPERATIONS: dict[str, tuple[Callable[..., Array], int]] = {
     "+": (np.add, 2),
@@ -69,10 +78,12 @@ _OPERATIONS: dict[str, tuple[Callable[..., Array], int]] = {
     "max": (np.maximum, 2),
     "round": (lambda value, digits: np.rint(value * 10.0**digits) / 10.0**digits, 2),
     "moment": (_moment, 5),
+    "age": (_age, 2),
     **{name: (part, 1) for name, part in DATE_PARTS.items()},
 }
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "//": 2, "%": 2, "**": 3}
+FLOORED = {"floor", "age"}
 # Given an operation's result and its other argument: its left argument, and its right one.
 _INVERSES: dict[str, tuple[Callable[..., Array], Callable[..., Array]]] = {
     "+": (np.subtract, np.subtract),
@@ -118,12 +129,20 @@ class Expression:
     def can_solve(self, column: int) -> bool:
         if self.columns.count(column) != 1 or not self.arguments:
             return self.columns == [column]
-        return self.operation in _INVERSES and any(argument.can_solve(column) for argument in self.arguments)
+        return self.operation in {*_INVERSES, *FLOORED} and any(
+            argument.can_solve(column) for argument in self.arguments
+        )
 
     def solve(self, column: int, result: Array, values: Values) -> Array:
-        """What a column must hold for the expression to give `result`."""
+        """What a column must hold for the expression to give `result`.
+
+        Many values give one floor. The answer keeps the fraction that the column's present value gives.
+        """
         if not self.arguments:
             return _finite(result)
+        if self.operation in FLOORED:
+            exact = self.arguments[0] if self.operation == "floor" else years(*self.arguments)
+            return exact.solve(column, result + exact.evaluate(values) % 1, values)
         side = int(column in self.arguments[1].columns)
         with np.errstate(all="ignore"):
             inner = _INVERSES[self.operation][side](result, self.arguments[1 - side].evaluate(values))
@@ -206,3 +225,8 @@ class Parser:
                 if len(arguments) == _OPERATIONS[name][1]:
                     return apply(name, *arguments)
         raise ValueError(f"a formula may use only columns, numbers and {' '.join(_OPERATIONS)}")
+
+
+def years(first: Expression, second: Expression) -> Expression:
+    """The years of average length from one date to another."""
+    return apply("/", apply("-", second, first), number(YEAR))

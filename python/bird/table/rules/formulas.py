@@ -11,7 +11,7 @@ import numpy as np
 from bird.encoded import Array
 from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Derivation
-from bird.table.rules.expression import DATE_PARTS, DAY, Expression, Values
+from bird.table.rules.expression import DATE_PARTS, DAY, FLOORED, Expression, Values
 from bird.table.rules.rows import Rows
 from bird.table.stored import require
 
@@ -155,7 +155,8 @@ class Formula(Derivation):
         hulls = {source: span.hull(limits[source]) for source, span in zip(self.sources, self.spans[1:], strict=True)}
         hulls[self.target] = wanted.lows[0], wanted.highs[-1]
         positive = all(low > 0 for low, _ in hulls.values()) and not self.expression.operations & {"+", "-"}
-        if not all(map(self.expression.can_solve, self.sources)) or not (positive or _is_linear(self.expression)):
+        solvable = all(map(self.expression.can_solve, self.sources)) and not self.expression.operations & FLOORED
+        if not solvable or not (positive or _is_linear(self.expression)):
             return
         corners = dict(zip(hulls, np.array(list(itertools.product(*hulls.values()))).T, strict=True))
         for source in self.sources:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -17,6 +18,8 @@ _WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 _MONTH_END = 30
 _ENOUGH_DAYS = 8
 _STRAY_SHARE = 0.005
+_WORKING_DAYS = [0, 1, 2, 3, 4]
+_MAX_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,9 @@ def fit(days: Array, counts: Array, min_count: int) -> Calendar:
     if len(days) < _ENOUGH_DAYS:
         return Calendar()
     weekdays = _used(_locate(days, "week")[1], counts, min_count)
+    chance = math.comb(7, len(weekdays)) * (len(weekdays) / 7) ** len(days)
+    if chance > _MAX_CHANCE and weekdays != _WORKING_DAYS:  # a few dates often miss some weekday
+        weekdays = list(range(7))
     weekly, monthly = _cyclic("week", weekdays, days, counts), _cyclic("month", list(range(31)), days, counts)
     if monthly.uneven and not weekly.uneven and len(weekdays) == 7:
         return monthly

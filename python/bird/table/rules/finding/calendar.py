@@ -1,15 +1,18 @@
-"""Finding columns that hold the year, month, day or hour of a date in another column."""
+"""Finding columns that hold the year, month, day or hour of a date in another column, or an age."""
 
 from __future__ import annotations
+
+import itertools
 
 import numpy as np
 
 from bird.encoded import Array
-from bird.table.rules.expression import DATE_PARTS, DAY, Expression, apply, column, number
+from bird.table.rules.expression import DATE_PARTS, DAY, Expression, apply, column, number, years
 from bird.table.rules.finding.arithmetic import verified
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
 
 _SCREEN_ROWS = 256
+_MAX_DATES = 12  # So many dates are tried in pairs for an age.
 _CHANGES_A_YEAR = 2  # Summer time starts, and ends.
 
 
@@ -21,6 +24,28 @@ def find(survey: Survey) -> None:
             moments, cells = survey.pool[rows, date], survey.pool[rows][:, numbers]
             if not _local_time(survey, date, moments, cells, numbers):
                 _parts(survey, date, moments, cells, numbers)
+    dates = [c for c in survey.quantities if survey.columns[c].kind == "date"]
+    for born, then in itertools.permutations(dates[:_MAX_DATES], 2) if numbers else ():
+        _ages(survey, born, then, numbers)
+
+
+def _ages(survey: Survey, born: int, then: int, numbers: list[int]) -> None:
+    """Whole years between two dates, in each of the ways that people count them."""
+    first, second = column(born), column(then)
+    ways = [
+        apply("age", first, second),
+        apply("floor", years(first, second)),
+        apply("floor", apply("/", apply("-", second, first), number(365 * DAY))),
+    ]
+    rows = np.flatnonzero(~np.isnan(survey.pool[:, born] + survey.pool[:, then]))[:_SCREEN_ROWS]
+    cells = survey.pool[rows]
+    near = np.abs(cells[:, numbers] - ways[0].evaluate(cells.T)[:, None]) <= 1
+    fits = (near | np.isnan(cells[:, numbers])).all(axis=0) & (near.sum(axis=0) >= MIN_SUPPORT)
+    for target in np.array(numbers)[fits].tolist():
+        for way in ways:
+            if survey.can_derive(target, [born, then]) and (rule := verified(survey, target, way)):
+                rule.keeps = True  # Much depends on age, so it stays in the model.
+                survey.add(rule)
 
 
 def _parts(survey: Survey, date: int, moments: Array, cells: Array, numbers: list[int]) -> None:
@@ -39,8 +64,8 @@ def _local_time(survey: Survey, date: int, moments: Array, cells: Array, numbers
         shares = (cells == DATE_PARTS[part](moments)[:, None]).mean(axis=0)
         return column(numbers[shares.argmax()]) if shares.max() >= share else None
 
-    years = np.unique(DATE_PARTS["year"](moments))
-    year = matching("year", 0.9) or (number(years[0]) if len(years) == 1 else None)
+    seen = np.unique(DATE_PARTS["year"](moments))
+    year = matching("year", 0.9) or (number(seen[0]) if len(seen) == 1 else None)
     month, day = matching("month", 0.9), matching("day", 0.4)
     lags = np.sort((DATE_PARTS["hour"](moments)[:, None] - cells) % 24, axis=0)
     steady = ((np.diff(lags, axis=0) != 0).sum(axis=0) <= 1) & (lags[-1] > 0) & (cells != cells[0]).any(axis=0)
