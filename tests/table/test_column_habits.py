@@ -47,7 +47,7 @@ def test_sentinels_do_not_hide_the_step(rng):
     assert set(made[made % 100 != 0]) == {-999, 19_901}
     encoder, matrix, _ = Encoder.fit(pd.DataFrame({"x": real}))
     for value in (-999, 19_900, 19_901):
-        ((low, high),) = encoder.columns[0].equal(value)[0]
+        ((low, high),) = encoder.columns[0].bounds(value, value)[0]
         np.testing.assert_array_equal((matrix[:, 0] >= low) & (matrix[:, 0] <= high), real == value)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from bird.encoded import LARGEST
 from bird.table.encoder import Encoder
 
 N = 240
@@ -162,6 +163,10 @@ def fit(column, **options):
     return frame, Encoder.restore(json.loads(json.dumps(encoder.state(), allow_nan=False))), matrix
 
 
+def between(converter, low, high):
+    return converter.bounds(converter.position(low), converter.position(high))
+
+
 def within(condition, matrix):
     inside = np.full(len(matrix), condition is not None)
     for j, intervals in (condition or {}).items():
@@ -203,7 +208,7 @@ def test_positions_agree_before_and_after_decoding(kind, column):
     np.testing.assert_allclose(converter.positions(placed), converter.positions(matrix), rtol=1e-15)
     value = frame.x[filled].tolist()[:1]
     if value:
-        assert within(converter.equal(value[0]), matrix)[frame.x.isin(value)].all()
+        assert within(between(converter, value[0], value[0]), matrix)[frame.x.isin(value)].all()
     assert within(converter.gap(), matrix)[frame.x.isna()].all()
     assert not within(converter.gap(), matrix)[filled].any()
 
@@ -218,10 +223,11 @@ def test_bounds_hold_every_row_in_range_and_few_others(kind, column):
     for is_open in (False, True):
         wanted = (positions >= positions[a]) & (positions <= positions[b])
         wanted &= ~(is_open & np.isin(positions, positions[[a, b]]))
-        got = within(converter.between(frame.x[a], frame.x[b], open_low=is_open, open_high=is_open), matrix)
+        low, high = np.nextafter(positions[[a, b]], [np.inf, -np.inf]) if is_open else positions[[a, b]]
+        got = within(converter.bounds(float(low), float(high)), matrix)
         assert got[wanted].all()
         assert got.sum() <= wanted.sum() + 5
-    assert within(converter.between(), matrix).sum() == len(order)
+    assert within(converter.bounds(-LARGEST, LARGEST), matrix).sum() == len(order)
 
 
 @pytest.mark.parametrize(
@@ -254,11 +260,11 @@ def test_users_write_values_in_several_ways(column, text, position):
 def test_an_unreadable_value_names_itself_and_the_column(kind):
     converter = fit(next(iter(CASES[kind].values())))[1].columns[0]
     with pytest.raises(ValueError, match=r"(?=.*'x')(?=.*'zebra')"):
-        converter.equal("zebra")
+        converter.position("zebra")
 
 
 def test_a_range_between_two_steps_cannot_be_met():
-    assert fit(WHOLE)[1].columns[0].between(3.2, 3.8) is None
-    assert fit(DAYS)[1].columns[0].equal("2021-06-01 12:00") is None
-    assert fit([7] * N)[1].columns[0].between(8) is None
-    assert fit([7] * N)[1].columns[0].between(6) == {}
+    assert fit(WHOLE)[1].columns[0].bounds(3.2, 3.8) is None
+    assert between(fit(DAYS)[1].columns[0], "2021-06-01 12:00", "2021-06-01 12:00") is None
+    assert fit([7] * N)[1].columns[0].bounds(8, LARGEST) is None
+    assert fit([7] * N)[1].columns[0].bounds(6, LARGEST) == {}

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bird.encoded import LARGEST, Array, Condition, Field
+from bird.encoded import Array, Condition, Field
 from bird.table.cells import Cells
 from bird.table.draws import Draws
 from bird.table.storage import Storage
@@ -80,27 +80,11 @@ class Column:
             raise ValueError(f"{value!r} is not a value of the {self.kind} column {self.label!r}; {self._remedy()}")
         return found
 
-    def equal(self, value: object) -> Condition | None:
-        """Bounds on the matrix for a cell with this value, or None if no row can have it."""
-        return self.between(value, value)
-
-    def between(
-        self, low: object = None, high: object = None, *, open_low: bool = False, open_high: bool = False
-    ) -> Condition | None:
-        """Bounds on the matrix for a filled cell in a range, or None if no row can be. None leaves an end free.
-
-        The bounds may let in more than the range does: filter on `comparable` to be exact.
-        """
-        lowest = -LARGEST if low is None else self.position(low)
-        highest = LARGEST if high is None else self.position(high)
-        if open_low and low is not None:
-            lowest = float(np.nextafter(lowest, np.inf))
-        if open_high and high is not None:
-            highest = float(np.nextafter(highest, -np.inf))
-        return self.bounds(lowest, highest) if lowest <= highest else None
-
     def bounds(self, low: float, high: float) -> Condition | None:
-        """As `between`, for a closed range of positions."""
+        """Bounds on the matrix for a filled cell in a closed range of positions, or None if no row can be.
+
+        The bounds may let in more than the range does: filter on `positions` to be exact.
+        """
         raise NotImplementedError
 
     def gap(self) -> Condition | None:
