@@ -67,7 +67,7 @@ test-wheel: wheel
 	for source in $(CURDIR)/dist/*.tar.gz git+file://$(CURDIR) $(CURDIR)/dist/*.whl; do \
 		$$pip uninstall --yes bird-synth; $$pip install $$source; env/bin/python $(CURDIR)/.ci/smoke.py; \
 	done; \
-	qemu-x86_64 -cpu Nehalem env/bin/python $(CURDIR)/.ci/smoke.py baseline; \
+	OPENBLAS_CORETYPE=Nehalem qemu-x86_64 -cpu Nehalem env/bin/python $(CURDIR)/.ci/smoke.py baseline; \
 	$$pip install pytest; env/bin/pytest $(CURDIR)/tests/product/test_process.py -m 'slow or not slow'
 
 # Debian: g++-aarch64-linux-gnu and qemu-user.

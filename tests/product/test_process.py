@@ -35,6 +35,7 @@ def test_ctrl_c_in_any_stage_leaves_the_earlier_model(table, monkeypatch, stage)
         return enter(fit, name)
 
     monkeypatch.setattr(Fit, "_stage", interrupting)
+    monkeypatch.setattr("bird.mixture.fitting.CRITIC_ROWS", 0)
     with pytest.raises(KeyboardInterrupt):
         model.set_params(generators=["gmm", Independent]).fit(table[["age", "weight"]])
     assert_frame_equal(model.sample(20, random_state=0), before)
@@ -73,8 +74,9 @@ def test_a_closed_pipe_ends_the_command_quietly(folder):
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_file(run, folder, monkeypatch, name):
     class Full(io.FileIO):
         def write(self, data):
-            super().write(bytes(data)[:10])
-            raise OSError(28, "No space left on device")
+            if self.tell() + len(data) > 200:
+                raise OSError(28, "No space left on device")
+            return super().write(data)
 
     Path(name).write_text("earlier")
     before, open_file = set(folder.iterdir()), Path.open

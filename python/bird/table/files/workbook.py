@@ -91,7 +91,7 @@ def write_sheet(tables: Iterable[pa.Table], file: BinaryIO) -> None:
             raise error.args[0] from None
         finally:
             sheet.row_data_fh.close()
-    file.write(packed.getbuffer())
+    file.write(packed.getvalue())
 
 
 def _fill(book: Any, sheet: Any, tables: Iterable[pa.Table]) -> None:
