@@ -16,11 +16,14 @@ CELLS = 400_000
 SECONDS = 3.0
 
 
-def stand_in(space: Space, sample: Callable[[int, int], Array], n: int | None = None) -> Chain:
+def stand_in(space: Space, sample: Callable[[int, int], Array]) -> Chain:
     """Always the same chain for the same `sample(n, seed)`."""
-    n = n or int(np.clip(CELLS // len(space), 5000, 30_000))
-    rows = sample(n, 0)
-    chain = Chain(n_strands=1)
+    return taught_chain(space, Rows.of(sample(int(np.clip(CELLS // len(space), 5000, 30_000)), 0)))
+
+
+def taught_chain(space: Space, rows: Rows) -> Chain:
+    """A chain of generated rows, which come in random order."""
+    is_unseen, chain = np.arange(len(rows)) % 10 == 0, Chain(n_strands=1)
     chain.start(space, 0)
-    chain.train(Rows.of(rows[n // 10 :], Rows.of(rows[: n // 10])), Budget(SECONDS, closing=True))
+    chain.train(rows.where(~is_unseen, rows.where(is_unseen)), Budget(SECONDS, closing=True))
     return chain

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from bird.encoded import Array, Condition, Evidence
 from bird.generators import Rows
-from bird.generators.stand_in import stand_in
+from bird.generators.stand_in import taught_chain
 from bird.mixture.mixture import Component, Mixture
 from bird.seeds import derive, stream
 
-PILOT_SIZES = (4096, 65_536)
+PILOT_SIZES = (4096, 32_768)
 LEAST_PILOT_ROWS = 100
 # The share of the conditional mass that may lie above the ceiling of the weights, and so be under-drawn.
 CUT_MASS = 0.02
 LEAST_RATE = 1e-3
 # Many rows of a slow condition come from a chain that has learnt this many of them.
 TAUGHT_ROWS = 5000
-SLOW_RATE = 0.25
+SLOW_RATE = 0.2
+LENIENCE = 10
+BLOCK_CELLS = 1_000_000
 
 
 class Conditioned:
@@ -40,18 +41,28 @@ class Conditioned:
 
     def propose(self, n: int, seed: int) -> Array:
         """Those of `n` proposals that are kept."""
+        return self._kept(n, seed, 1).values
+
+    def for_rows(self, n: int) -> Conditioned:
+        """The cheaper way to `n` rows: this, or a chain taught by its weighted rows."""
+        if self.rate > SLOW_RATE or n < 4 * TAUGHT_ROWS:
+            return self
+        space, parts = self._mixture.space, list[Rows]()
+        size = int(np.clip(TAUGHT_ROWS / self.rate / LENIENCE, 4096, BLOCK_CELLS // len(space)))
+        while sum(map(len, parts)) < TAUGHT_ROWS and len(parts) * size < 2 * TAUGHT_ROWS / self.rate:
+            kept = self._kept(size, derive(self._seed, "taught", len(parts)), LENIENCE)
+            parts.append(kept.where(self._accept(kept.values)))
+        rows = Rows(np.vstack([part.values for part in parts]), np.concatenate([part.weights for part in parts]))
+        taught = Mixture(space, [Component(taught_chain(space, rows), 1.0, "")])
+        return Conditioned(taught, self._bounds, self._accept, self._seed)
+
+    def _kept(self, n: int, seed: int, lenience: float) -> Rows:
+        """Rejection under a ceiling that is `lenience` times lower. Rows above it keep the excess as their weight."""
         rng, shares = stream(seed), np.exp(self._log_ceilings - self._log_ceilings.max())
         chosen = Rows(shares, shares).draw(n, rng)
         rows, log_weights = self._weighted(chosen, seed)
-        return rows[np.log1p(-rng.random(n)) + self._log_ceilings[chosen] < log_weights]
-
-    def for_rows(self, n: int, take: Callable[..., Array]) -> Conditioned:
-        """The cheapest way to `n` rows: this, or a chain taught by it. `take(propose, rate, n, seed)` gives rows."""
-        if self.rate > SLOW_RATE or n < 5 * TAUGHT_ROWS:
-            return self
-        space = self._mixture.space
-        taught = stand_in(space, partial(take, self.propose, self.rate), TAUGHT_ROWS)
-        return Conditioned(Mixture(space, [Component(taught, 1.0, "")]), self._bounds, self._accept, self._seed)
+        chances = lenience * np.exp(np.minimum(log_weights - self._log_ceilings[chosen], 0))
+        return Rows(rows, np.maximum(chances, 1)).where(rng.random(n) < chances)
 
     def _chances(self, j: int, parts: list[tuple[float, float]]) -> Array:
         """How often to propose each of a field's intervals: by its marginal probability."""

@@ -10,7 +10,7 @@ from bird.seeds import derive, stream
 from bird.table.completion import Completion
 
 PARTICLES = 64
-LIKELIEST_PARTICLES = 32
+LIKELIEST_PARTICLES = 8
 # Candidates for each row. A row with none that obeys the rules gets the next, larger number.
 CANDIDATES = (2, 16, 128)
 LIKELIEST_CANDIDATES = (32, 128)

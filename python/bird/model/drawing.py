@@ -10,7 +10,7 @@ import numpy as np
 
 from bird import _core
 from bird.encoded import Array, Condition
-from bird.mixture.conditioning import Conditioned
+from bird.mixture.conditioning import BLOCK_CELLS, Conditioned
 from bird.mixture.mixture import Mixture
 from bird.model.aiming import Aim
 from bird.seeds import derive, stream
@@ -18,7 +18,6 @@ from bird.table.schema import Schema
 
 PAGE_ROWS = 65_536
 FIRST_BLOCK = 2048
-BLOCK_CELLS = 1_000_000
 # Drawing stops with an error once this many proposals have given under one row in as many as `RAREST`.
 PATIENCE = 300_000
 RAREST = 20_000
@@ -53,27 +52,27 @@ class Source:
             conditioned = Conditioned(mixture, bounds, self._would_pass, derive(seed, "pilot"))
             if conditioned.rate == 0:
                 raise self._refusal()
-            conditioned = conditioned.for_rows(n, self.take_from)
+            conditioned = conditioned.for_rows(n)
             self._propose, self._rate = conditioned.propose, conditioned.rate
 
     def take(self, n: int, seed: int, *, is_balanced: bool) -> Array:
         """`n` rows. Balanced ones are picked from a few times as many, so that the draw adds little noise."""
         if not (is_balanced and self._mixture and n > 1):
-            return self.take_from(self._propose, self._rate, n, seed)
+            return self._draw(n, seed)
         row_seconds = THINNING_SECONDS + self._mixture.row_seconds() / self._rate
         n_halvings = int(np.clip(np.log2(BALANCING_SECONDS / (n * row_seconds)), 0, MAX_HALVINGS))
-        rows = self.take_from(self._propose, self._rate, n << n_halvings, seed)
+        rows = self._draw(n << n_halvings, seed)
         return (
             rows[_core.thin(self._mixture.space.bins(rows), n_halvings, derive(seed, "thin"))] if n_halvings else rows
         )
 
-    def take_from(self, propose: Callable[[int, int], Array], rate: float, n: int, seed: int) -> Array:
+    def _draw(self, n: int, seed: int) -> Array:
         """Blocks start small and grow, so that a few rows cost little."""
         blocks, n_kept, n_tried = [np.empty((0, self._n_fields))], 0, 0
         while n_kept < n:
-            to_fill_page = int(1.02 * (PAGE_ROWS - n_kept) / (n_kept / n_tried if n_kept else rate))
+            to_fill_page = int(1.02 * (PAGE_ROWS - n_kept) / (n_kept / n_tried if n_kept else self._rate))
             size = max(min(2 * n_tried, to_fill_page, BLOCK_CELLS // (self._n_fields + 1)), FIRST_BLOCK)
-            rows = self._aim(propose(size, derive(seed, len(blocks))))
+            rows = self._aim(self._propose(size, derive(seed, len(blocks))))
             passes = self._accept(rows, seed=derive(seed, len(blocks)))
             blocks.append(rows if passes.all() else rows[passes])
             n_kept, n_tried = n_kept + len(blocks[-1]), n_tried + size

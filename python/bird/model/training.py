@@ -32,6 +32,8 @@ MAX_CELLS = 8_000_000
 ROW_LIMITS = (10_000, 1_000_000)
 # Under `max_time`, the cells that may be read for each second.
 CELLS_PER_SECOND = 500_000
+# Of `max_time`, what the steps plan for. The last one may run a little over.
+SAFE_SHARE = 0.97
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def fit_model(
     table: Any, settings: Settings, seed: int, labels: Any = None, report: Callable[[str, float], None] | None = None
 ) -> Model:
     """`table` may also be a path, a Dask frame, or the result of `read_for_fit`."""
-    wall = Budget(settings.max_time, wall=True) if settings.max_time else None
+    wall = Budget(SAFE_SHARE * settings.max_time, wall=True) if settings.max_time else None
     prototypes, left_out = _prototypes(settings)  # loads the libraries that are to be limited
     with threads.limited(settings.n_jobs):
         model = _fit(table, settings, prototypes, wall, seed, labels, report or (lambda stage, share: None))
