@@ -263,3 +263,13 @@ def test_a_table_too_small_to_validate_on_is_not_learnt_by_heart(rng):
     """By chance, a row of eight coin tosses is one of 24 given ones in 9% of draws."""
     table = pd.DataFrame(rng.choice(["a", "b"], (24, 8)))
     assert synthesize(table, generator="chain").sum(axis=1).isin(table.sum(axis=1)).mean() < 0.2
+
+
+@pytest.mark.parametrize("rules", [None, ["off", "day = day(placed)", "hour = hour(placed)"]])
+def test_the_parts_of_a_zoned_date_follow_its_own_clock(rng, rules):
+    placed = days(rng.random(N) * 700).dt.floor("s").dt.tz_localize("UTC").dt.tz_convert("America/St_Johns")
+    model = quick(rules=rules).fit(pd.DataFrame({"placed": placed, "day": placed.dt.day, "hour": placed.dt.hour}))
+    fifths = model.sample(where={"day": 5})
+    for rows in (model.sample(), fifths):
+        assert rows["day"].equals(rows["placed"].dt.day) and rows["hour"].equals(rows["placed"].dt.hour)
+    assert fifths["hour"].nunique() == 24

@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from bird.encoded import Array
 from bird.table.stored import require
+from bird.table.temporal.moments import Moments
 
 DAY = 86_400.0
 YEAR = 365.25 * DAY
@@ -28,6 +29,11 @@ def _calendar(seconds: Array, unit: str) -> Array:
     known = np.abs(seconds) < _LAST_SECOND
     whole = np.floor(np.where(known, seconds, 0)).astype(np.int64).astype("datetime64[s]")
     return np.where(known, whole.astype(f"datetime64[{unit}]").astype(np.int64), np.nan)
+
+
+def _on_the_wall(seconds: Array, zone: str) -> Array:
+    offsets = Moments.from_seconds(np.ravel(seconds)).in_zone(zone).offsets
+    return np.asarray(seconds + offsets.reshape(np.shape(seconds)))
 
 
 def _first_day(months: Array) -> Array:
@@ -96,11 +102,15 @@ _INVERSES: dict[str, tuple[Callable[..., Array], Callable[..., Array]]] = {
 
 @dataclass(frozen=True)
 class Expression:
-    """An operation on `arguments`, or a leaf: the "number" `value`, or the "column" of that index."""
+    """An operation on `arguments`, or a leaf: the "number" `value`, or the "column" of that index.
+
+    An operation on the calendar reads its arguments on the clocks of `zone`, and in UTC without one.
+    """
 
     operation: str
     arguments: list[Expression] = field(default_factory=list)
     value: float = 0.0
+    zone: str = ""
 
     def __post_init__(self) -> None:
         expected = 0 if self.operation in ("number", "column") else _OPERATIONS[self.operation][1]
@@ -116,6 +126,10 @@ class Expression:
     def operations(self) -> set[str]:
         return {self.operation}.union(*(argument.operations for argument in self.arguments)) - {"number", "column"}
 
+    @property
+    def has_zone(self) -> bool:
+        return bool(self.zone) or any(argument.has_zone for argument in self.arguments)
+
     def evaluate(self, values: Values) -> Array:
         """Its value in each row; NaN where a cell is empty or the result is undefined."""
         with np.errstate(all="ignore"):
@@ -124,7 +138,15 @@ class Expression:
     def _evaluate(self, values: Values) -> Any:
         if not self.arguments:
             return values[int(self.value)] if self.operation == "column" else np.float64(self.value)
-        return _OPERATIONS[self.operation][0](*(argument._evaluate(values) for argument in self.arguments))
+        arguments = [argument._evaluate(values) for argument in self.arguments]
+        if self.zone:
+            arguments = [_on_the_wall(seconds, self.zone) for seconds in arguments]
+        return _OPERATIONS[self.operation][0](*arguments)
+
+    def in_zones(self, zones: Sequence[str]) -> Expression:
+        """The same, with each date's parts read in its column's zone."""
+        zone = zones[self.columns[0]] if self.operation in (*DATE_PARTS, "age") and self.columns else ""
+        return replace(self, arguments=[argument.in_zones(zones) for argument in self.arguments], zone=zone)
 
     def can_solve(self, column: int) -> bool:
         if self.columns.count(column) != 1 or not self.arguments:

@@ -138,7 +138,7 @@ class _Builder:
 
     def _formula(self, target: int, text: str) -> Rule:
         parser = Parser(text)
-        expression = parser.expression(parser.tree, self._quantity)
+        expression = parser.expression(parser.tree, self._quantity).in_zones(self.survey.zones)
         if not expression.columns or not self.survey.columns[target].fields:
             raise ValueError("a formula needs columns that vary on both sides")
         return self._derivable(arithmetic.formula(self.survey, target, expression))
@@ -209,7 +209,7 @@ class _Builder:
         """One side of a comparison. Text in quotes is a value of the column on the other side, such as a date."""
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             return number(self.survey.columns[self._quantity(parser.name(other))].position(node.value))
-        return parser.expression(node, self._quantity)
+        return parser.expression(node, self._quantity).in_zones(self.survey.zones)
 
 
 # Whether each comparison is strict, and whether its larger side comes first.

@@ -17,6 +17,7 @@ from bird.table.stored import require
 
 _MAX_POINTS = 300_000  # So many combinations of the sources are tried one by one.
 _MAX_CORNERS = 8
+_ZONE_STEP = 900.0  # In any zone, a day starts at a quarter hour of UTC.
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,8 @@ class Formula(Derivation):
     def _narrow_sources(self, limits: Limits, wanted: Allowed) -> None:
         spans, wanted = self.spans[1:], wanted.widened(self.spans[0].step / 2)
         if self.expression.operations & (set(DATE_PARTS) - {"hour", "minute"}) and len(spans) == 1:
-            spans = [Span(spans[0].low // DAY * DAY, spans[0].high, DAY)]
+            step = _ZONE_STEP if self.expression.has_zone else DAY
+            spans = [Span(spans[0].low // step * step, spans[0].high, step)]
         if math.prod(span.n_points for span in spans) <= _MAX_POINTS:
             self._narrow_by_trying(limits, wanted, spans)
         elif len(spans) <= _MAX_CORNERS and all(limits[source].lows for source in self.sources):

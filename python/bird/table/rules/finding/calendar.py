@@ -33,7 +33,7 @@ def _ages(survey: Survey, born: int, then: int, numbers: list[int]) -> None:
     """Whole years between two dates, in each of the ways that people count them."""
     first, second = column(born), column(then)
     ways = [
-        apply("age", first, second),
+        apply("age", first, second).in_zones(survey.zones),
         apply("floor", years(first, second)),
         apply("floor", apply("/", apply("-", second, first), number(365 * DAY))),
     ]
@@ -49,8 +49,8 @@ def _ages(survey: Survey, born: int, then: int, numbers: list[int]) -> None:
 
 
 def _parts(survey: Survey, date: int, moments: Array, cells: Array, numbers: list[int]) -> None:
-    parts = [apply(name, column(date)) for name in DATE_PARTS]
-    for part in [*parts, apply("+", apply("weekday", column(date)), number(1))]:
+    parts = [apply(name, column(date)).in_zones(survey.zones) for name in DATE_PARTS]
+    for part in [*parts, apply("+", parts[list(DATE_PARTS).index("weekday")], number(1))]:
         differs = np.abs(cells - part.evaluate({date: moments})[:, None]) > 0
         for index in np.flatnonzero(~differs.any(axis=0)):
             if survey.can_derive(numbers[index], [date]) and (rule := verified(survey, numbers[index], part)):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bird import seeds
 from bird.encoded import Array
+from bird.table.columns.date import Date
 from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.expression import quoted
 from bird.table.rules.formulas import Span
@@ -34,6 +35,7 @@ class Survey:
         self.rows, self.people, self.min_count = rows, people, min_count
         self.columns = rows.columns
         self.names = [quoted(column.label) for column in self.columns]
+        self.zones = [column.notation.zone if isinstance(column, Date) else "" for column in self.columns]
         self.random = seeds.stream(seed, "rules")
         self.rules: list[Rule] = []
         self.banned: list[set[int]] = []
