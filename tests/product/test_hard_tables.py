@@ -273,3 +273,29 @@ def test_the_parts_of_a_zoned_date_follow_its_own_clock(rng, rules):
     for rows in (model.sample(), fifths):
         assert rows["day"].equals(rows["placed"].dt.day) and rows["hour"].equals(rows["placed"].dt.hour)
     assert fifths["hour"].nunique() == 24
+
+
+def invoices(price, quantity, rate):
+    net = (price * quantity).round(2)
+    tax = (net * rate).round(2)
+    return pd.DataFrame(
+        {"price": price, "quantity": quantity, "rate": rate, "net": net, "tax": tax, "gross": net + tax}
+    )
+
+
+def margins(revenue, cost):
+    return pd.DataFrame({"revenue": revenue, "cost": cost, "profit": revenue - cost, "margin": 1 - cost / revenue})
+
+
+@pytest.mark.parametrize("case", ["one rate", "two rates", "margins"])
+def test_formulas_that_share_columns_hold_when_sampled_and_completed(rng, case):
+    amount = rng.lognormal(4, 0.5, N).round(2)
+    if case == "margins":
+        build, sources = margins, [amount, (amount * rng.uniform(0.5, 1.1, N)).round(2)]
+    else:
+        build, sources = invoices, [amount, rng.integers(1, 9, N), rng.choice([0.19, 0.07][: 1 + ("two" in case)], N)]
+    table = build(*sources).round(4)
+    model = quick().fit(table)
+    for rows in (model.sample(), model.complete(table.head(200).mask(rng.random((200, table.shape[1])) < 0.25))):
+        rebuilt = build(*(rows[name] for name in table.columns[: len(sources)]))
+        assert np.isclose(rows, rebuilt, rtol=0, atol=1e-4).all(axis=1).mean() > 0.99  # a tie may round either way

@@ -17,9 +17,11 @@ from bird.table.columns.identifier import Identifier
 from bird.table.columns.marks import GAP_WORDS
 from bird.table.draws import Draws
 from bird.table.encoder import Encoder
+from bird.table.rules.formulas import Formula
 from bird.table.rules.lookups import Blank
 from bird.table.rules.rows import Rows, is_label, is_quantity, side_by_side, stand_in_code
 from bird.table.rules.ruleset import RuleSet, construct
+from bird.table.rules.searching import search
 
 _ABSENT = object()
 _STRAY_SHARE = 0.02
@@ -46,7 +48,9 @@ class Completion:
         self._empty = np.column_stack([self._empty_cells(index) for index in range(len(encoder.columns))])
         self._known = np.column_stack([self._read(index) for index in range(len(encoder.columns))])
         self._has_ranges = any(step.kind in ("formula", "offset") for step in rules.steps)
+        self._given = self._known.copy()
         self._deduce()
+        self._correct()
         self.evidence = self._evidence()
 
     def __len__(self) -> int:
@@ -80,15 +84,38 @@ class Completion:
         return ~empty & ~self._rows.empty(index)
 
     def _deduce(self) -> None:
-        rows, known, n_known = self._rows, self._known, -1
+        """A product is solved last, since the rounding of its result makes the answer less sure than a sum's."""
+        rows, known, steps = self._rows, self._known, self._rules.steps
         rows.offsets = {column: offset.measure(rows) for column, offset in self._rules.offsets.items()}
-        while self._rules.steps and n_known != (n_known := int(known.sum())):
-            for step in self._rules.steps:
+        exact = [step for step in steps if not (isinstance(step, Formula) and step.expression.operations - {"+", "-"})]
+        n_known = -1
+        while steps and n_known != (n_known := int(known.sum())):
+            for step in steps:
                 settled = known[:, step.sources].all(axis=1) & ~known[:, step.target]
                 if settled.any() and (settled := settled & step.decides(rows)).any():
                     rows.write(step.target, step.derive(rows)[0], settled)
                     known[:, step.target] |= settled
+            for step in exact:
                 step.solve(rows, known, alone=True)
+            for step in steps if n_known == known.sum() else ():
+                step.solve(rows, known, alone=True)
+
+    def _correct(self) -> None:
+        """A source deduced from a rounded result can be slightly off, which shows when it breaks another formula."""
+        rows, known = self._rows, self._known
+        formulas = [step for step in self._rules.steps if step.kind == "formula"]
+        suspect = np.zeros(len(self), bool)
+        for step in formulas:
+            suspect |= ~step.holds(rows) & ~self._given[:, step.columns].all(axis=1)
+        if not suspect.any():
+            return
+        searched = rows.take(np.arange(len(self)))
+        search(formulas, searched, self._given)
+        columns = sorted({column for step in formulas for column in step.columns})
+        is_solved = suspect & np.all([step.holds(searched) for step in formulas], axis=0)
+        is_solved &= np.all([searched.empty(c) == rows.empty(c) for c in columns], axis=0)
+        for column in columns:
+            rows.write_block(column, searched.blocks[column], is_solved & known[:, column])
 
     def _evidence(self) -> Evidence:
         rules, known = self._rules, self._known
@@ -123,24 +150,32 @@ class Completion:
                 undecided[:, step.target] |= open_gap & ~self._known[:, step.target]
         return undecided
 
-    def _whole(self, index: Array, matrix: Array, *, finest: bool, lenient: bool) -> Rows:
-        """Candidates for the rows at `index`, with the known cells in place and the rules applied around them."""
-        rows, known, steps = self._rules.unpack(matrix), self._known[index], self._rules.steps
+    def _whole(self, index: Array, matrix: Array, way: str, *, lenient: bool) -> Rows:
+        """Candidates for the rows at `index`, with the known cells in place and the rules applied around them.
+
+        The `way` to meet a known result is to solve for its "finest" or "coarsest" source, or to "search". A search
+        trusts only the user's cells, since what was deduced from a rounded result may be slightly off.
+        """
+        rows, steps = self._rules.unpack(matrix), self._rules.steps
+        rows.given = known = (self._given if way == "search" else self._known)[index]
+        rows.lenient = lenient
         for column, block in enumerate(self._rows.blocks):
             rows.write_block(column, block[index], known[:, column])
+        if way == "search":
+            search(steps, rows, known)
+            return rows
         construct(steps, rows, known)
         fixed = known.copy()
         for step in reversed(steps):
-            step.solve(rows, fixed, alone=False, finest=finest)
+            step.solve(rows, fixed, alone=False, finest=way == "finest")
         construct(steps, rows, fixed)
-        rows.given, rows.lenient = known, lenient
         return rows
 
     def _attempts(self, index: Array, matrix: Array, *, lenient: bool) -> Iterator[tuple[Array, Rows]]:
         """The candidates that each way of solving the formulas makes consistent, where no earlier way did."""
         pending = np.arange(len(index))
-        for finest in (True, False)[: 1 + self._has_ranges]:
-            rows = self._whole(index[pending], matrix[pending], finest=finest, lenient=lenient)
+        for way in ("finest", "coarsest", "search")[: 1 + self._has_ranges + lenient]:
+            rows = self._whole(index[pending], matrix[pending], way, lenient=lenient)
             passes = self._allows(rows)
             yield pending[passes], rows.take(passes)
             pending = pending[~passes]
@@ -163,7 +198,7 @@ class Completion:
     def _best(self, matrix: Array) -> Rows:
         """One candidate for each row, solved in the first way that makes it consistent."""
         pending = np.arange(len(self))
-        whole = side_by_side(self._whole(pending, matrix, finest=True, lenient=False).blocks, len(self))
+        whole = side_by_side(self._whole(pending, matrix, "finest", lenient=False).blocks, len(self))
         for lenient in (False, True) if self._has_ranges else ():
             attempts = list(self._attempts(pending, matrix[pending], lenient=lenient))
             for passed, rows in attempts:

@@ -54,7 +54,8 @@ def find(survey: Survey) -> None:
         elif rule:
             multiples.add(target)
     for target in ranks:
-        for search in (sums, products) if target in multiples else (sums,):
+        # A column that now derives from the target may have hidden its product, by resembling the true source.
+        for search in (sums, products) if target in multiples or len(survey.downstream(target)) > 1 else (sums,):
             if rule := best(search, target):
                 survey.add(rule)
 
