@@ -204,7 +204,7 @@ class Fit:
 
     def _worth_training(self, whole: Race) -> list[Arm]:
         """The race's winner, and any runner-up that could still win after one more slice each."""
-        pending = [arm for arm in whole.finishers()[:3] if not arm.is_converged]
+        pending = unfinished = [arm for arm in whole.finishers()[:3] if not arm.is_converged]
         for is_last_look in (False, True):
             best = max((arm.rewards[-1] for arm in whole.finishers() if arm.rewards), default=0.0)
             pending = [arm for arm in pending if _could_reach(arm, best - 3 * whole.reward.noise)]
@@ -213,7 +213,9 @@ class Fit:
             for arm in pending:
                 arm.train(self._training, self.budget.part(PROBE_SHARE * (self.budget.left - self._reserve)))
                 whole.score(arm, self.budget)
-        return pending
+        # If all that are ahead have converged, the budget is free for an arm that has hardly begun.
+        young = [arm for arm in unfinished if len(arm.rewards) <= 2 and not arm.failure]
+        return pending or sorted(young, key=lambda arm: [g.name for g in self.generators].index(arm.name))[:1]
 
     def _run_em(self, clusters: Clusters, labels: Array, rival: Race | None) -> float | None:
         """EM rounds, for as long as the clusters keep up with the whole table. Returns their reward, if sound."""

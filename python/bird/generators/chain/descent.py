@@ -75,7 +75,7 @@ class Descent:
                 self.stage += 1
             else:
                 self.n_cuts, self.stage = self.n_cuts + 1, self.best_stage
-            self.n_stalls, self.state = 0, self.best_state.copy()
+            self.n_stalls, self.state = 0, self.best_state if self.is_done else self.best_state.copy()
         return is_best
 
     def reopen(self) -> None:

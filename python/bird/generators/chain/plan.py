@@ -16,6 +16,8 @@ from bird.space import EDGE, GAP_SCORE, Space
 from bird.trees import NO_TREES
 
 MAX_CONTEXT = 64
+MAX_INPUTS = 320
+WIDE_INPUTS = 128
 PLANNED_ROWS = 8000
 ANCHOR_ROWS = 1000
 FEW_VALUES = 24
@@ -35,7 +37,7 @@ def plan_links(
     fit_predictions(space, links, planner.rows, planner.regressors)
     for link in links:
         link["parameters"] = initial_parameters(link, planner.shares[link["column"]], rng)
-    budget.spend(2e-7 * planner.rows.values.size + 1e-3 * len(links))
+    budget.spend(2e-7 * planner.rows.values.size + sum(1e-3 + 1e-10 * len(link["inputs"]) ** 3 for link in links))
     return links
 
 
@@ -121,7 +123,9 @@ class _Planner:
         """The earlier columns, or on a wide table those that go most with this one."""
         earlier = np.array(list(self.offered), int)
         ties = np.abs(self.covariance[j, earlier]) / np.sqrt(self.covariance[earlier, earlier])
-        return earlier[np.sort(np.argsort(-ties)[:MAX_CONTEXT])]
+        closest = np.argsort(-ties)[:MAX_CONTEXT]
+        n_inputs = np.cumsum([len(self.offered[k]) for k in earlier[closest]])
+        return earlier[np.sort(closest[n_inputs <= (MAX_INPUTS if len(self.space) < 2 * MAX_CONTEXT else WIDE_INPUTS)])]
 
     def _n_tents(self, j: int) -> int:
         n = min(TENTS // max(self.is_fine.sum(), 1), 24, int(np.sqrt(self.n_rows) / 4))
