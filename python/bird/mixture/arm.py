@@ -14,6 +14,8 @@ from bird.generators import Generator, Rows, is_built_in
 from bird.seeds import derive
 from bird.space import Space
 
+WHOLE = "whole table"
+
 
 class Arm:
     def __init__(self, prototype: Generator, region: str, space: Space, seed: int) -> None:

@@ -13,26 +13,25 @@ from bird.budget import Budget
 from bird.encoded import Array, State
 from bird.generators import Generator, Rows
 from bird.mixture import critic
-from bird.mixture.arm import Arm
+from bird.mixture.arm import WHOLE, Arm
 from bird.mixture.clustering import cluster
 from bird.mixture.em import LEAST_ROWS, Clusters
 from bird.mixture.executor import Executor
 from bird.mixture.islands import find_islands
-from bird.mixture.mixture import Component, Mixture
+from bird.mixture.joining import join
+from bird.mixture.mixture import Mixture
 from bird.mixture.race import Race
 from bird.mixture.recipe import Recipe
+from bird.mixture.refining import run_em, train_leaders
 from bird.mixture.reward import Reward, TrainingReward, ValidationReward
-from bird.mixture.weights import mix_ucb_weights, qp_weights
 from bird.seeds import derive, stream
 from bird.space import Space
 
-WHOLE = "whole table"
 VALIDATION_SHARE = 0.15
 MAX_VALIDATION_ROWS = 5000
 LEAST_VALIDATION_ROWS = 5
 # Of the budget: what clusters get before they have shown that they pay, and what the last steps keep.
 TRIAL_SHARE = 0.08
-PROBE_SHARE = 0.12
 CRITIC_SHARE = 0.22
 REFIT_SHARE = 0.15
 LEAST_SECONDS_FOR_CLUSTERS = 4
@@ -40,9 +39,6 @@ LEAST_SECONDS_FOR_CLUSTERS = 4
 MAX_REFIT_ROWS = 50_000
 # On fewer rows a critic finds little but the rows themselves.
 CRITIC_ROWS = 1500
-UNKNOWN_RISE = 0.25
-WEIGHING_ROWS = 1500
-LEAST_WEIGHT = 0.05
 
 
 def empty_history() -> State:
@@ -180,104 +176,35 @@ class Fit:
         )
 
     def _refine(self, whole: Race | None, clusters: Clusters | None, labels: Array) -> list[tuple[Mixture, float]]:
-        """Spend the training budget where validation says it pays. Returns the candidates with their rewards."""
+        """Train on, and return the candidates with their rewards."""
         candidates = []
-        leaders = whole.finishers() if whole else []
-        if clusters and (reward := self._run_em(clusters, labels, whole if leaders else None)) is not None:
-            # Clusters starve generators of rows, so a win within the noise is more likely luck.
-            handicap = 3 * whole.reward.noise if whole else 0.0
-            candidates.append((self._mixture(clusters.arms, clusters.weights), reward - handicap))
-        if whole is None or self.recipe.weights == "mix-ucb":
-            for k, arm in enumerate(leaders):
-                arm.train(self._training, self.budget.part(self.budget.left / (len(leaders) - k), closing=True))
-            return candidates + [(self._mixture([arm], [1.0]), 0.0) for arm in leaders if not arm.failure]
-        pending = self._worth_training(whole)
-        for k, arm in enumerate(pending):
-            seconds = (self.budget.left - self._reserve) / (len(pending) - k)
-            arm.train(self._training, self.budget.part(seconds, closing=True))
-            if len(leaders) > 1 or candidates:
-                whole.score(arm, self.budget)
-        for arm in whole.finishers():
-            reward = arm.rewards[-1] if arm.rewards else whole.score(arm, self.budget)
-            candidates += [] if arm.failure else [(self._mixture([arm], [1.0]), reward)]
-        return candidates
-
-    def _worth_training(self, whole: Race) -> list[Arm]:
-        """The race's winner, and any runner-up that could still win after one more slice each."""
-        pending = unfinished = [arm for arm in whole.finishers()[:3] if not arm.is_converged]
-        for is_last_look in (False, True):
-            best = max((arm.rewards[-1] for arm in whole.finishers() if arm.rewards), default=0.0)
-            pending = [arm for arm in pending if _could_reach(arm, best - 3 * whole.reward.noise)]
-            if len(pending) < 2 or is_last_look:
-                break
-            for arm in pending:
-                arm.train(self._training, self.budget.part(PROBE_SHARE * (self.budget.left - self._reserve)))
-                whole.score(arm, self.budget)
-        # If all that are ahead have converged, the budget is free for an arm that has hardly begun.
-        young = [arm for arm in unfinished if len(arm.rewards) <= 2 and not arm.failure]
-        return pending or sorted(young, key=lambda arm: [g.name for g in self.generators].index(arm.name))[:1]
-
-    def _run_em(self, clusters: Clusters, labels: Array, rival: Race | None) -> float | None:
-        """EM rounds, for as long as the clusters keep up with the whole table. Returns their reward, if sound."""
-        n_rounds, reward = self.recipe.n_rounds, 0.0
-        best = (rival.arms[0].rewards or [rival.score(rival.finishers()[0], self.budget)])[-1] if rival else 0.0
-        available = (self.budget.left - self._reserve) * (TRIAL_SHARE * n_rounds / 2 if rival else 1)
-        em = self.budget.part(available, horizon=available)
-        for k in range(max(n_rounds, 1)):
-            if n_rounds and (em.left > 0 or k == 0):
-                turn = em.part(em.left / (n_rounds - k), closing=k == n_rounds - 1)
-                clusters.refine(self._training, labels[~self._is_unseen], turn, self.executor)
-            if not clusters.is_sound:
-                return None
-            if rival:
-                reward = rival.reward(self._mixture(clusters.arms, clusters.weights), em)
-                if reward < best or em.left <= 0:
-                    break
-        return reward
-
-    def _mixture(self, arms: list[Arm], weights: Array | list[float]) -> Mixture:
-        self._arms += [arm for arm in arms if arm not in self._arms]
-        pairs = zip(arms, weights, strict=True)
-        return Mixture(self.space, [Component(arm.generator, float(w), arm.region) for arm, w in pairs if w > 0])
+        whole = whole if whole and whole.finishers() else None
+        if clusters:
+            seconds = (self.budget.left - self._reserve) * (TRIAL_SHARE * self.recipe.n_rounds / 2 if whole else 1)
+            budget = self.budget.part(seconds, horizon=seconds)
+            reward = run_em(clusters, self._training, labels[~self._is_unseen], whole, budget, self.executor)
+            self._arms += [arm for arm in clusters.arms if arm not in self._arms]
+            if reward is not None:
+                # Clusters starve generators of rows, so a win within the noise is more likely luck.
+                handicap = 3 * whole.reward.noise if whole else 0.0
+                candidates.append((Mixture.of(clusters.arms, clusters.weights), reward - handicap))
+        if whole is None:
+            return candidates
+        if self.recipe.weights == "mix-ucb":
+            for k, arm in enumerate(arms := whole.finishers()):
+                arm.train(whole.rows, self.budget.part(self.budget.left / (len(arms) - k), closing=True))
+            return candidates + [(Mixture.of([arm]), 0.0) for arm in whole.finishers()]
+        names = [generator.name for generator in self.generators]
+        train_leaders(whole, names, self.budget.part(self.budget.left - self._reserve), has_rival=bool(candidates))
+        rewards = [(arm, whole.last_reward(arm, self.budget)) for arm in whole.finishers()]
+        return candidates + [(Mixture.of([arm]), reward) for arm, reward in rewards if not arm.failure]
 
     def _weigh(self, candidates: list[tuple[Mixture, float]], whole: Race | None) -> Mixture:
-        """Join the candidates that validation cannot tell from the best, unless the best does better alone."""
         if not candidates:
             failed = next(arm for arm in self._arms if arm.failure)
             raise ValueError(f"no generator could be fitted: {failed.failure}: {failed.error}") from failed.error
-        best, best_reward = max(candidates, key=lambda candidate: candidate[1])
-        noise = whole.reward.noise if whole else 0.0
-        close = [(mixture, reward) for mixture, reward in candidates if reward >= best_reward - 3 * noise]
-        shares = np.exp([(reward - best_reward) / (2 * noise + 1e-9) for _, reward in close])
-        components = [component for mixture, _ in close for component in mixture.components]
-        weights = np.concatenate([share * mixture.weights for share, (mixture, _) in zip(shares, close, strict=True)])
-        weights = self._solve(components, weights / weights.sum())
-        joined = [Component(c.generator, float(w), c.region) for c, w in zip(components, weights, strict=True) if w > 0]
-        mixture = Mixture(self.space, joined)
-        if whole and noise and len(close) > 1 and whole.reward(mixture, self.budget) < best_reward - noise:
-            return best
-        return mixture
-
-    def _solve(self, components: list[Component], prior: Array) -> Array:
-        if len(components) == 1 or self.recipe.weights == "em":
-            return prior
-        rng = stream(self.seed, "weights")
-        rows = self._training.validation or self._training
-        real = self.space.embed(rows.some(WEIGHING_ROWS, rng))
-        alone = [Mixture(self.space, [component]) for component in components]
-        samples = [
-            self.space.embed(m.sample(WEIGHING_ROWS, derive(self.seed, "weights", k))) for k, m in enumerate(alone)
-        ]
-        self.budget.spend(sum(WEIGHING_ROWS * mixture.row_seconds() + 2e-3 * len(alone) for mixture in alone))
-        if self.recipe.weights == "mix-ucb":
-            return mix_ucb_weights(real, samples, rng)
-        weights = qp_weights(real, samples, prior)
-        if self._training.validation is not None:
-            # A few validation rows cannot weigh a small cluster, so the clusters keep the shares that EM gave them.
-            is_cluster = np.array([component.region != WHOLE for component in components])
-            weights[is_cluster] = prior[is_cluster] * weights[is_cluster].sum() / max(prior[is_cluster].sum(), 1e-30)
-            weights[np.where(is_cluster, weights[is_cluster].sum(), weights) < LEAST_WEIGHT] = 0
-        return weights / weights.sum()
+        judge = whole.reward if whole else None
+        return join(candidates, judge, self._training, self.recipe.weights, self.budget, self.seed)
 
     def _criticise(self, mixture: Mixture) -> tuple[State, int] | None:
         """The critic's trees, and how many rows to balance them on, if validation says that they help."""
@@ -298,21 +225,14 @@ class Fit:
             pairs = zip(clusters.arms, clusters.weights.tolist(), strict=True)
             self.history["clusters"] = [{"region": arm.region, "share": share} for arm, share in pairs]
             self.history["em_weights"] = [weights.tolist() for weights in clusters.history]
-        for race in self.history["races"]:  # training after the race may have changed the order
-            last = {name: rewards[-1] if rewards else -np.inf for name, rewards in race["rewards"].items()}
-            if race["region"] == WHOLE:
-                race["rewards"] = {
-                    name: race["rewards"][name] for name in sorted(last, key=last.__getitem__, reverse=True)
-                }
+        for race in self.history["races"][:1]:
+            # Training after the whole table's race may have changed its order.
+            scored = {name: rewards for name, rewards in race["rewards"].items() if rewards}
+            if race["region"] == WHOLE and scored:
+                ranked = dict(sorted(scored.items(), key=lambda entry: -entry[1][-1]))
+                race.update(winner=next(iter(ranked)), rewards=ranked | race["rewards"])
         self.history["failures"] = sorted({arm.failure for arm in self._arms if arm.failure})
         self.history["components"] = [
             {"region": component.region, "generator": component.generator.name, "weight": float(weight)}
             for component, weight in zip(mixture.components, mixture.weights, strict=True)
         ]
-
-
-def _could_reach(arm: Arm, goal: float) -> bool:
-    """Whether an arm's reward is at the goal, or would be if it rose as of late. One slice says nothing of that."""
-    if len(arm.rewards) < 2:
-        return not arm.rewards or arm.rewards[-1] + UNKNOWN_RISE >= goal
-    return arm.rewards[-1] + 1.5 * max(arm.rewards[-1] - arm.rewards[-2], 0) >= goal

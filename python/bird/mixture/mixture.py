@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ from bird.encoded import Array, Evidence, State
 from bird.generators import Conditional, Generator
 from bird.generators.protocol import deal
 from bird.generators.stand_in import stand_in
-from bird.mixture.arm import checked_sample
+from bird.mixture.arm import Arm, checked_sample
 from bird.mixture.critic import Critic
 from bird.mixture.islands import Islands
 from bird.seeds import derive, stream
@@ -48,6 +48,11 @@ class Mixture:
     components: list[Component]
     critic: Critic | None = None
     islands: Islands | None = None
+
+    @classmethod
+    def of(cls, arms: Sequence[Arm], weights: Iterable[float] = (1.0,)) -> Mixture:
+        pairs = zip(arms, weights, strict=True)
+        return cls(arms[0].generator.space, [Component(a.generator, float(w), a.region) for a, w in pairs if w > 0])
 
     @property
     def weights(self) -> Array:

@@ -52,6 +52,9 @@ class Race:
                 arm.rewards.append(self.reward(arm, budget))
         return LOST if arm.failure else arm.rewards[-1]
 
+    def last_reward(self, arm: Arm, budget: Budget) -> float:
+        return arm.rewards[-1] if arm.rewards else self.score(arm, budget)
+
     def finishers(self) -> list[Arm]:
         """The arms that can sample, best first."""
         return [arm for arm in self.arms if arm.is_trained and not arm.failure]
