@@ -16,12 +16,18 @@ NEURAL_ROWS = 6000
 
 
 def score(real: pd.DataFrame, unseen: pd.DataFrame, made: pd.DataFrame, target: str) -> dict[str, float]:
+    real, unseen, made = map(single_precision, (real, unseen, made))
     return {
         "detection": metrics.detection(unseen, made),
         "neural": neural_detection(unseen, made),
         "closer": 100 * metrics.Closeness(real, made, unseen, max_rows=8000).closer(),
         "utility gap": metrics.utility(real, unseen, target) - metrics.utility(made, unseen, target),
     }
+
+
+def single_precision(table: pd.DataFrame) -> pd.DataFrame:
+    """Some peers give float32, which is no flaw, but which a detector would see beside the real float64."""
+    return table.astype(dict.fromkeys(table.select_dtypes("number"), np.float32))
 
 
 def neural_detection(unseen: pd.DataFrame, made: pd.DataFrame) -> float:

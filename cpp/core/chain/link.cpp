@@ -20,9 +20,9 @@ void check_sources(const Link& link, const std::vector<bool>& drawn) {
     require(anchor.columns.size() == anchor.factors.size() && std::ranges::all_of(anchor.columns, is_drawn),
             "an anchor reads a later column");
   }
-  require(
-      !link.inputs.empty() && link.inputs.back() == 0 && all_within(link.inputs, 0, link.score_slot() - 1),
-      "a link reads a later feature");
+  require(link.inputs.size() >= 2 + link.anchors.size() && link.inputs.back() == 0 &&
+              all_within(link.inputs, 0, link.score_slot() - 1),
+          "a link reads a later feature");
 }
 
 void check_density(const Link& link) {

@@ -34,7 +34,7 @@ struct Anchor {
 // and its tents.
 struct Link {
   int column;
-  std::vector<std::int32_t> inputs;  // slots; the last is the constant
+  std::vector<std::int32_t> inputs;  // slots; the last are its own predictions, and the constant
   std::vector<float> linear;         // a factor an input
   std::vector<Anchor> anchors;       // the first n_exact also carry a point mass
   int n_exact;

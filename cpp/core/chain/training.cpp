@@ -60,7 +60,7 @@ void run(const Link& link, const ChainRows& rows, const Descent& descent) {
         {descent.rate * std::min(1.0f, done / kWarmUpSteps), descent.decay,
          1 / std::min(descent.memory, 1 + done / 8), 1 / (1 - std::pow(0.99f, done)), n - shape.n_outputs});
     if (step % kLassoSteps != 0) continue;
-    const int n_inputs = shape.n_inputs - 1;  // not the constant
+    const int n_inputs = shape.n_inputs - 2 - static_cast<int>(link.anchors.size());  // of other columns
     const float amount = kLassoSteps * descent.rate;
     network_loops().shrink_rows(state, n_inputs, shape.n_hidden,
                                 amount * descent.lasso * std::sqrt(shape.n_hidden));

@@ -34,6 +34,9 @@ LEAST_VALIDATION_ROWS = 5
 TRIAL_SHARE = 0.08
 CRITIC_SHARE = 0.22
 REFIT_SHARE = 0.15
+# On a small table a win within the noise is more likely luck, and a weaker member would dilute the mixture. So all but
+# the first generator on the whole table lose this many times the reward's noise.
+HANDICAP = 4
 LEAST_SECONDS_FOR_CLUSTERS = 4
 # Above this many rows, the validation rows would add little.
 MAX_REFIT_ROWS = 50_000
@@ -179,14 +182,13 @@ class Fit:
         """Train on, and return the candidates with their rewards."""
         candidates = []
         whole = whole if whole and whole.finishers() else None
+        handicap = HANDICAP * whole.reward.noise if whole else 0.0
         if clusters:
             seconds = (self.budget.left - self._reserve) * (TRIAL_SHARE * self.recipe.n_rounds / 2 if whole else 1)
             budget = self.budget.part(seconds, horizon=seconds)
             reward = run_em(clusters, self._training, labels[~self._is_unseen], whole, budget, self.executor)
             self._arms += [arm for arm in clusters.arms if arm not in self._arms]
             if reward is not None:
-                # Clusters starve generators of rows, so a win within the noise is more likely luck.
-                handicap = 3 * whole.reward.noise if whole else 0.0
                 candidates.append((Mixture.of(clusters.arms, clusters.weights), reward - handicap))
         if whole is None:
             return candidates
@@ -196,7 +198,9 @@ class Fit:
             return candidates + [(Mixture.of([arm]), 0.0) for arm in whole.finishers()]
         names = [generator.name for generator in self.generators]
         train_leaders(whole, names, self.budget.part(self.budget.left - self._reserve), has_rival=bool(candidates))
-        rewards = [(arm, whole.last_reward(arm, self.budget)) for arm in whole.finishers()]
+        rewards = [
+            (arm, whole.last_reward(arm, self.budget) - handicap * (arm.name != names[0])) for arm in whole.finishers()
+        ]
         return candidates + [(Mixture.of([arm]), reward) for arm, reward in rewards if not arm.failure]
 
     def _weigh(self, candidates: list[tuple[Mixture, float]], whole: Race | None) -> Mixture:

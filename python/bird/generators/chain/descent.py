@@ -4,27 +4,33 @@ from __future__ import annotations
 
 import numpy as np
 
-from bird.encoded import Array, State
+from bird.encoded import State
 
 RATE = 5e-3
 DECAY = 2.0
 AVERAGED_STEPS = 300
 PATIENCE = 3
+SMALL_TABLE_PATIENCE = 6
 # The group lasso on a network's inputs starts strong, and is relaxed for as long as that helps. So a column that
 # depends on a few others ignores the rest, and one that depends on them all still gets them.
 LASSO = (0.5, 0.15, 0.0)
 SKIP_LASSO_FACTOR = 3.0
 # What a network fits better on training than on validation rows, it has memorised. That gap and its square are
 # priced, so that it stops before its rows sit nearer to the training rows.
-GAP_PRICE = 0.15
+GAP_PRICE = 0.1
 SQUARED_GAP_PRICE = 6.0
+# A label holds few bits to memorise, and the full price would keep it from learning even strong rules.
+LABEL_SQUARED_GAP_PRICE = 1.0
 # The work of a step of descent, for each parameter and in all.
 PARAMETER_SECONDS = 9e-10
 STEP_SECONDS = 3e-6
 
 
 class Descent:
-    def __init__(self, parameters: Array, seed: int) -> None:
+    def __init__(self, link: State, n_blocks: int, seed: int) -> None:
+        parameters = link["parameters"]
+        self.patience = SMALL_TABLE_PATIENCE if n_blocks < 40 else PATIENCE
+        self.squared_price = SQUARED_GAP_PRICE if len(link["scales"]) else LABEL_SQUARED_GAP_PRICE
         self.state = np.stack([parameters, np.zeros_like(parameters), np.zeros_like(parameters), parameters])
         self.seed = seed
         self.first_gap: float | None = None
@@ -65,12 +71,12 @@ class Descent:
             seen, unseen = losses
             self.first_gap = unseen - seen if self.first_gap is None else self.first_gap
             gap = max(unseen - seen - self.first_gap, 0)
-            loss = unseen + gap * (GAP_PRICE + SQUARED_GAP_PRICE * gap)
+            loss = unseen + gap * (GAP_PRICE + self.squared_price * gap)
         self.n_stalls = 0 if loss < self.best_loss - 3e-4 else self.n_stalls + 1
         if is_best := loss < self.best_loss:
             self.best_state, self.best_loss = self.state.copy(), loss
             self.best_step, self.best_stage = self.step, self.stage
-        if self.n_stalls >= PATIENCE:
+        if self.n_stalls >= self.patience:
             if self.n_cuts == 0 and self.best_stage == self.stage < len(LASSO) - 1:
                 self.stage += 1
             else:

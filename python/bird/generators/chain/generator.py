@@ -143,6 +143,15 @@ class Chain(Generator):
         seed, order = derive(self.seed, len(self._strands)), ORDERS[len(self._strands) % len(ORDERS)]
         n_hidden = self.n_hidden or (32 if len(rows) < 1500 else 64 if len(rows) < 4000 or budget.horizon < 40 else 128)
         planning = Budget(budget.horizon / 6, wall=budget.wall)  # may outlast the slice: the plan is made only once
-        links = plan_links(self.space, rows, order, self._early, n_hidden, planning, stream(seed, "plan"))
+        links = plan_links(
+            self.space,
+            rows,
+            order,
+            self._early,
+            len(self._strands) % 2 == 1,
+            n_hidden,
+            planning,
+            stream(seed, "plan"),
+        )
         budget.spend(planning.spent)
         self._strands.append(Strand(self.space, links, seed))

@@ -29,14 +29,21 @@ MAX_BINS = 256
 
 
 def plan_links(
-    space: Space, rows: Rows, order: str, early: list[int], n_hidden: int, budget: Budget, rng: np.random.Generator
+    space: Space,
+    rows: Rows,
+    order: str,
+    early: list[int],
+    labels_last: bool,
+    n_hidden: int,
+    budget: Budget,
+    rng: np.random.Generator,
 ) -> list[State]:
     """Links whose networks are ready to train. The search for anchors stops when `budget` runs out."""
     planner = _Planner(space, rows.at_most(PLANNED_ROWS, rng), len(rows), rng)
-    links = [planner.link(j, n_hidden, budget) for j in planner.order(order, early)]
-    fit_predictions(space, links, planner.rows, planner.regressors)
-    for link in links:
-        link["parameters"] = initial_parameters(link, planner.shares[link["column"]], rng)
+    links = [planner.link(j, n_hidden, budget) for j in planner.order(order, early, labels_last)]
+    all_odds = fit_predictions(space, links, planner.rows, planner.regressors)
+    for link, odds in zip(links, all_odds, strict=True):
+        link["parameters"] = initial_parameters(link, planner.shares[link["column"]], odds, rng)
     budget.spend(2e-7 * planner.rows.values.size + sum(1e-3 + 1e-10 * len(link["inputs"]) ** 3 for link in links))
     return links
 
@@ -61,7 +68,11 @@ class _Planner:
         self.regressors: list[int] = [0]
         self.shares: dict[int, Array] = {}
 
-    def order(self, kind: str, early: list[int]) -> list[int]:
+    def order(self, kind: str, early: list[int], labels_last: bool) -> list[int]:
+        """Two-valued columns at the end are predicted from all the others, which models trained on the rows need."""
+        return sorted(self._order(kind, early), key=lambda j: labels_last and self.n_distinct[j] <= 2)
+
+    def _order(self, kind: str, early: list[int]) -> list[int]:
         """Few-valued columns come first, since conditions on those are then cheap, and next the `early` ones.
 
         `kind` orders the rest: each time the column that those before it predict best, or that has the fewest values,

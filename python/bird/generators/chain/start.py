@@ -15,11 +15,15 @@ FREE_BUMPS = 6
 LEAST_SURPRISE_SCALE = 0.15
 
 
-def fit_predictions(space: Space, links: list[State], rows: Rows, regressors: list[int]) -> None:
-    """Set each link's ridge regression of its score, and the scale of what that leaves."""
+def fit_predictions(space: Space, links: list[State], rows: Rows, regressors: list[int]) -> list[Array]:
+    """Set each link's ridge regression of its score, and the scale of what that leaves.
+
+    Returns, for each link, the slope and offset that the prediction adds to the log odds of each of its parts.
+    """
     features = _core.Chain(space.core, links).prepare(rows.values, rows.weights).features()
     weighted = features * np.sqrt(rows.weights / rows.weights.mean(), dtype=np.float32)[:, None]
     moments = (weighted.T @ weighted).astype(float)
+    scores, odds = space.scores(rows.values).astype(np.float32), []
     for link in links:
         score = link["inputs"][-2] + 1
         used = np.isin(link["inputs"], regressors)
@@ -31,6 +35,24 @@ def fit_predictions(space: Space, links: list[State], rows: Rows, regressors: li
         rest = features[:, score] - features[:, slots] @ link["linear"][used]
         link["surprise_scale"] = max(float(rest.std()), LEAST_SURPRISE_SCALE)
         link["scales"][link["centres"] == 0] = max(rest.std(), 0.01) / 2
+        odds.append(_discriminants(link, scores[:, link["column"]], features[:, score] - rest))
+    return odds
+
+
+def _discriminants(link: State, scores: Array, predictions: Array) -> Array:
+    """Linear discriminant analysis, of each point mass and of all the smooth parts together.
+
+    Descent stops early on a small table, and from zero it would leave the ties of few-valued columns too weak.
+    """
+    n_points, n_smooth = len(link["points"]), len(link["scales"]) + link["n_exact"]
+    classes = np.column_stack([scores[:, None] == link["points"], np.ones(len(scores), bool)]).argmax(axis=1)
+    centre = predictions.mean()
+    means = np.bincount(classes, predictions - centre, n_points + 1) / (
+        np.bincount(classes, minlength=n_points + 1) + 5
+    )
+    slopes = means / max(np.var(predictions - means[classes]), 0.1 * predictions.var(), 1e-6)
+    parts = np.append(np.full(n_smooth, n_points), np.arange(n_points))
+    return np.stack([slopes, -slopes * (centre + means / 2)])[:, parts]
 
 
 def layer_shapes(link: State) -> list[tuple[int, int]]:
@@ -39,7 +61,7 @@ def layer_shapes(link: State) -> list[tuple[int, int]]:
     return [(n_inputs, n_hidden), (n_hidden + 1, n_hidden), (n_hidden + n_inputs, n_outputs)]
 
 
-def initial_parameters(link: State, point_shares: Array, rng: np.random.Generator) -> Array:
+def initial_parameters(link: State, point_shares: Array, odds: Array, rng: np.random.Generator) -> Array:
     """Random hidden layers, and outputs that start from the marginal shares and the linear prediction."""
     first, second, third = layer_shapes(link)
     hidden = [rng.standard_normal(shape) * 0.7 / np.sqrt(shape[0]) for shape in (first, second)]
@@ -49,4 +71,5 @@ def initial_parameters(link: State, point_shares: Array, rng: np.random.Generato
     shifts[:FREE_BUMPS] = np.linspace(-1.2, 1.2, FREE_BUMPS)[:n_bumps]
     output = np.zeros(third)
     output[-1, : len(shares) + 2 * n_bumps] = np.concatenate([np.log(shares + 1e-7), shifts, np.full(n_bumps, -0.3)])
+    output[[-2 - len(link["anchors"]), -1], : len(shares)] += odds
     return np.concatenate([layer.ravel() for layer in (*hidden, output)]).astype(np.float32)

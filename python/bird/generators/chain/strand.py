@@ -120,7 +120,7 @@ class Strand:
             budget.spend(6e-8 * (seen.values.size + unseen.values.size))
             self.is_done = False
             self._descents = self._descents or [
-                Descent(link["parameters"], derive(self.seed, "descent", k)) for k, link in enumerate(self.links)
+                Descent(link, self._n_blocks, derive(self.seed, "descent", k)) for k, link in enumerate(self.links)
             ]
             for descent in self._descents:
                 descent.reopen()
