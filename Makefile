@@ -26,7 +26,7 @@ demo: install
 test: install
 	$(call build_cpp_tests,build/tests,-DCMAKE_BUILD_TYPE=Release)
 	build/tests/bird_tests
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --timeout 180
 
 # Synthcity needs NumPy 1 and PyTorch 2.2, so it gets an environment of its own (about 7 GB).
 test-outside:

@@ -28,6 +28,12 @@ def without(**changes: Any) -> Fit:
     return ours(preset=bird.Recipe(**changes))
 
 
+def unbalanced() -> Fit:
+    """Draws of over twice the table's size are independent."""
+    fit = ours()
+    return lambda real, seed: (lambda n, sample=fit(real, seed): sample(2 * n + 1)[:n])
+
+
 def cart() -> Fit:
     from synthpop import Synthesiser
 
@@ -69,10 +75,11 @@ METHODS: dict[str, Callable[[], Fit]] = {
     "no-em": partial(without, similarity="fixed"),
     "no-qp": partial(without, weights="em"),
     "no-critic": partial(without, critic=False),
+    "no-balance": unbalanced,
     "cart": cart,
     "arfpy": arfpy,
     "copula": partial(sdv, "GaussianCopulaSynthesizer"),
     "ctgan": partial(sdv, "CTGANSynthesizer"),
     "tvae": partial(sdv, "TVAESynthesizer"),
 }
-STAGES = ["bird", "no-clusters", "only-clusters", "no-bandit", "no-em", "no-qp", "no-critic"]
+STAGES = ["bird", "no-clusters", "only-clusters", "no-bandit", "no-em", "no-qp", "no-critic", "no-balance"]

@@ -28,7 +28,7 @@ N = 2 * PAGE_ROWS + 10
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
-        dask.config.set({"distributed.worker.profile.enabled": False, "distributed.comm.timeouts.connect": "3s"}),
+        dask.config.set({"distributed.worker.profile.enabled": False, "distributed.comm.timeouts.connect": "30s"}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
