@@ -29,7 +29,7 @@ RAKED_BINS = 32
 ROWS_PER_RAKED_BIN = 60
 RAKING_SWEEPS = 4
 MAX_TREES = 400
-MEMORY_PRICE = 0.05
+MEMORY_PRICE = 0.08
 # Trees that stop early understate their odds.
 SHARPNESS = 1.3
 

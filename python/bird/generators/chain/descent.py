@@ -18,7 +18,7 @@ SKIP_LASSO_FACTOR = 3.0
 # What a network fits better on training than on validation rows, it has memorised. That gap and its square are
 # priced, so that it stops before its rows sit nearer to the training rows.
 GAP_PRICE = 0.1
-SQUARED_GAP_PRICE = 6.0
+SQUARED_GAP_PRICE = 18.0
 # A label holds few bits to memorise, and the full price would keep it from learning even strong rules.
 LABEL_SQUARED_GAP_PRICE = 1.0
 # The work of a step of descent, for each parameter and in all.

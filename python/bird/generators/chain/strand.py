@@ -25,12 +25,12 @@ ENOUGH_EPOCHS = 12
 # With too few rows to set any aside, nothing else would stop a network before it knew them by heart.
 BLIND_STEPS = 20
 STRAND_SHARE = 0.14
-REFIT_SHARE = 0.2
+REFIT_SHARE = 0.1
 MAX_TREES = 300
 TREE_SHARE = 0.25
 LEAST_TREE_GAIN = 2e-4
 LINKS_AT_ONCE = 8
-TREE_MEMORY_PRICE = 0.2
+TREE_MEMORY_PRICE = 0.4
 
 
 class Strand:
