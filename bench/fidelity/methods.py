@@ -31,7 +31,12 @@ def without(**changes: Any) -> Fit:
 def unbalanced() -> Fit:
     """Draws of over twice the table's size are independent."""
     fit = ours()
-    return lambda real, seed: (lambda n, sample=fit(real, seed): sample(2 * n + 1)[:n])
+
+    def fit_unbalanced(real: pd.DataFrame, seed: int) -> Sample:
+        sample = fit(real, seed)
+        return lambda n: sample(2 * n + 1)[:n]
+
+    return fit_unbalanced
 
 
 def cart() -> Fit:
