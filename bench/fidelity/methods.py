@@ -65,7 +65,7 @@ def sdv(name: str) -> Fit:
         tables = {"table": plain(real)}
         model = getattr(single_table, name)(Metadata.detect_from_dataframes(tables, infer_keys=None))
         model.fit(tables)
-        return lambda n: model.sample("table", n)["table"]
+        return lambda n: model.sample(n)["table"]
 
     return fit
 
