@@ -78,6 +78,7 @@ def test_a_wide_table_stays_small_and_within_the_window(page):
 
 def test_a_model_lends_its_column_types_and_may_have_no_history(real):
     empty = {key: type(value)() for key, value in HISTORY.items()}
-    model = SimpleNamespace(history_=empty, columns={"ward": "identifier"}, min_count=3)
+    model = SimpleNamespace(history_=empty, columns={"ward": "identifier"}, min_count=9)
+    real = real.assign(ward=[f"north-{k % 40}" for k in range(len(real))])  # enough people to report on
     text = evaluate(real[:100], real[100:200], model=model).to_html()
-    assert "north" not in text and "fewer than 3 people" in text
+    assert "north" not in text and "fewer than 9 people" in text
