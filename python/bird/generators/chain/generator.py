@@ -121,10 +121,8 @@ class Chain(Generator):
         if self._strands:  # rows that keep changing, as in EM, leave no time for more than the best strand
             self._strands = [self._strands[int(self._weights.argmax())]]
         elif rows.validation and len(self.space) > 1 and self.n_strands != 1:
-            rng, self._n_wanted = (
-                stream(self.seed, "detector"),
-                self.n_strands or int(np.clip(budget.horizon / 3, 6, 20)),
-            )
+            self._n_wanted = self.n_strands or int(np.clip(budget.horizon / 3, 6, 20))
+            rng = stream(self.seed, "detector")
             seen, unseen = rows.some(DETECTOR_ROWS, rng), rows.validation.some(DETECTOR_ROWS // 2, rng)
             self._detector = Detector(self.space, seen, unseen, self.seed)
 
@@ -143,15 +141,7 @@ class Chain(Generator):
         seed, order = derive(self.seed, len(self._strands)), ORDERS[len(self._strands) % len(ORDERS)]
         n_hidden = self.n_hidden or (32 if len(rows) < 1500 else 64 if len(rows) < 4000 or budget.horizon < 40 else 128)
         planning = Budget(budget.horizon / 6, wall=budget.wall)  # may outlast the slice: the plan is made only once
-        links = plan_links(
-            self.space,
-            rows,
-            order,
-            self._early,
-            len(self._strands) % 2 == 1,
-            n_hidden,
-            planning,
-            stream(seed, "plan"),
-        )
+        labels_last, rng = len(self._strands) % 2 == 1, stream(seed, "plan")
+        links = plan_links(self.space, rows, order, self._early, labels_last, n_hidden, planning, rng)
         budget.spend(planning.spent)
         self._strands.append(Strand(self.space, links, seed))
