@@ -28,17 +28,6 @@ def without(**changes: Any) -> Fit:
     return ours(preset=bird.Recipe(**changes))
 
 
-def unbalanced() -> Fit:
-    """Draws of over twice the table's size are independent."""
-    fit = ours()
-
-    def fit_unbalanced(real: pd.DataFrame, seed: int) -> Sample:
-        sample = fit(real, seed)
-        return lambda n: sample(2 * n + 1)[:n]
-
-    return fit_unbalanced
-
-
 def cart() -> Fit:
     from synthpop import Synthesiser
 
@@ -80,7 +69,7 @@ METHODS: dict[str, Callable[[], Fit]] = {
     "no-em": partial(without, similarity="fixed"),
     "no-qp": partial(without, weights="em"),
     "no-critic": partial(without, critic=False),
-    "no-balance": unbalanced,
+    "no-balance": partial(without, balanced_draws=False),
     "cart": cart,
     "arfpy": arfpy,
     "copula": partial(sdv, "GaussianCopulaSynthesizer"),

@@ -141,10 +141,10 @@ def test_a_neural_generator_takes_conditions_after_loading(tmp_path):
     assert rows["income"].mean() > 58
 
 
-def test_a_balanced_draw_is_nearer_to_its_model_than_an_independent_one(monkeypatch):
-    def spread():
-        return np.std([(fitted("forest").sample(200, random_state=k)["debt"] > 20).mean() for k in range(12)])
+def test_a_balanced_draw_is_nearer_to_its_model_than_an_independent_one():
+    def spread(balanced_draws):
+        recipe = bird.Recipe(generators=("gmm",), max_clusters=1, balanced_draws=balanced_draws)
+        model = bird.Synthesizer(preset=recipe, random_state=0).fit(fitted("forest").sample(500, random_state=0))
+        return np.std([(model.sample(200, random_state=k)["debt"] > 20).mean() for k in range(12)])
 
-    balanced = spread()
-    monkeypatch.setattr(drawing, "MAX_HALVINGS", 0)
-    assert balanced < spread() / 2
+    assert spread(True) < spread(False) / 2

@@ -90,6 +90,7 @@ class Fit:
                 mixture.islands = find_islands(
                     self.space, self.rows, self.people, mixture.propose, self.budget, self.seed
                 )
+        mixture.balances_draws = self.recipe.balanced_draws and not self._is_alone
         self._record(mixture, clusters)
         return mixture
 
@@ -109,7 +110,7 @@ class Fit:
         if not self.recipe.validate or min(self._is_unseen.sum(), np.sum(~self._is_unseen)) < LEAST_VALIDATION_ROWS:
             self._is_unseen[:] = False
         self._training = self._region(np.ones(n, bool))
-        is_alone = len(self.generators) == 1 and self.n_clusters == 1
+        self._is_alone = is_alone = len(self.generators) == 1 and self.n_clusters == 1
         self._has_critic = (
             self.recipe.critic and not is_alone and self._training.validation is not None and n >= CRITIC_ROWS
         )

@@ -48,6 +48,7 @@ class Mixture:
     components: list[Component]
     critic: Critic | None = None
     islands: Islands | None = None
+    balances_draws: bool = False
 
     @classmethod
     def of(cls, arms: Sequence[Arm], weights: Iterable[float] = (1.0,)) -> Mixture:
@@ -109,6 +110,7 @@ class Mixture:
             "components": [component.state() for component in self.components],
             "critic": self.critic and asdict(self.critic),
             "islands": self.islands and asdict(self.islands),
+            "balances_draws": self.balances_draws,
         }
 
     @classmethod
@@ -127,4 +129,4 @@ class Mixture:
         islands = Islands(**state["islands"]) if state["islands"] else None
         if islands and not islands.fits(space):
             raise ValueError("the islands do not fit the columns")
-        return cls(space, components, critic, islands)
+        return cls(space, components, critic, islands, bool(state["balances_draws"]))

@@ -48,6 +48,9 @@ class Recipe:
     islands: bool = True
     """Whether cells that stray between well-separated clusters are brought back."""
 
+    balanced_draws: bool = True
+    """Whether a small draw from the model of a small table is thinned from a larger one, to lessen its noise."""
+
     seconds: float | None = None
     """The budget when no `max_time` is given. None lets it grow with the table."""
 
@@ -67,6 +70,7 @@ PAPER = Recipe(
     membership_samples=1000,
     critic=False,
     islands=False,
+    balanced_draws=False,
     seconds=10.0,
 )
 

@@ -110,7 +110,7 @@ class Drawing:
             raise ValueError(f"the number of rows is {n!r}; give a whole number, 0 or more")
         self.n, self.seed = int(n), seed
         self.n_pages = max(-(-self.n // PAGE_ROWS), 1)
-        self._is_balanced = n_real <= BALANCED_TABLE_ROWS and n <= 2 * n_real
+        self._is_balanced = bool(mixture and mixture.balances_draws) and n / 2 <= n_real <= BALANCED_TABLE_ROWS
         classes = _classes(where, shares)
         self._totals = _apportion(np.array([share for _, share in classes]), self.n)
         self._sources = [
