@@ -4,9 +4,7 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
-#include <thread>
 
 namespace bird {
 namespace {
@@ -24,11 +22,13 @@ std::atomic<bool (*)()> interrupt_check{nullptr};
 // Set while a thread works on a loop of several threads: whether that loop has failed.
 thread_local const std::atomic<bool>* loop_failed = nullptr;
 thread_local bool is_helper = false;
+thread_local Crew* own_crew = nullptr;
 
 // Loops inside a task come here too, so a long task that holds loops stops between their tasks.
 void poll_for_interrupt() {
   if (loop_failed && *loop_failed) throw Cancelled();
-  if (is_helper) return;
+  if (own_crew && own_crew->is_stopped()) throw Cancelled();
+  if (is_helper || own_crew) return;
   thread_local Clock::time_point last_poll = Clock::now();
   const auto check = interrupt_check.load();
   if (!check || Clock::now() - last_poll < kPollInterval) return;
@@ -36,8 +36,7 @@ void poll_for_interrupt() {
   if (check()) throw Cancelled();
 }
 
-// Only the calling thread sees signals, so it must not sleep in OpenMP's barrier through a helper's long
-// task.
+// Only the calling thread sees signals, so it must not sleep in OpenMP's barrier while a helper works.
 void poll_until_done(const std::atomic<int>& n_busy) {
   for (const auto start = Clock::now(); n_busy > 0; poll_for_interrupt()) {
     if (Clock::now() - start < kSpinTime) {
@@ -52,7 +51,10 @@ void poll_until_done(const std::atomic<int>& n_busy) {
 
 void set_interrupt_check(bool (*interrupted)()) { interrupt_check = interrupted; }
 
-int thread_count() { return omp_in_parallel() ? 1 : omp_get_max_threads(); }
+int thread_count() {
+  if (omp_in_parallel()) return 1;
+  return own_crew ? own_crew->share() : omp_get_max_threads();
+}
 
 void set_thread_count(int n_threads) { omp_set_num_threads(n_threads); }
 
@@ -92,6 +94,31 @@ void parallel_blocks(std::size_t n, std::size_t block,
                      const std::function<void(std::size_t, std::size_t)>& task) {
   parallel_for((n + block - 1) / block,
                [&](std::size_t index) { task(index * block, std::min(n, (index + 1) * block)); });
+}
+
+void Crew::run(const std::function<void()>& job) {
+  struct Membership {
+    Crew& crew;
+    explicit Membership(Crew& joined) : crew(joined) {
+      const std::lock_guard lock(crew.mutex_);
+      crew.members_.push_back(std::this_thread::get_id());
+      own_crew = &crew;
+    }
+    ~Membership() {
+      const std::lock_guard lock(crew.mutex_);
+      std::erase(crew.members_, std::this_thread::get_id());
+      own_crew = nullptr;
+    }
+  } const membership(*this);
+  poll_for_interrupt();
+  job();
+}
+
+int Crew::share() {
+  const std::lock_guard lock(mutex_);
+  // Earlier members, which have the longer jobs, get the remainder.
+  const auto n_later = members_.end() - std::ranges::find(members_, std::this_thread::get_id()) - 1;
+  return std::max(static_cast<int>((n_threads_ + n_later) / std::ssize(members_)), 1);
 }
 
 }  // namespace bird

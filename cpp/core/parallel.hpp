@@ -1,12 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
 
 namespace bird {
 
-// Thrown by `parallel_for` once the interrupt check has returned true.
+// Thrown by `parallel_for` once the interrupt check has returned true, or its crew has been stopped.
 struct Cancelled : std::exception {
   const char* what() const noexcept override { return "cancelled"; }
 };
@@ -25,5 +29,27 @@ void parallel_for(std::size_t n_tasks, const std::function<void(std::size_t)>& t
 // Runs task(begin, end) over [0, n) in blocks of a fixed size.
 void parallel_blocks(std::size_t n, std::size_t block,
                      const std::function<void(std::size_t, std::size_t)>& task);
+
+// Shares some threads out among jobs that run side by side. As jobs end, the others' loops get more.
+class Crew {
+ public:
+  explicit Crew(int n_threads) : n_threads_(n_threads) {}
+
+  // Runs a job on the calling thread, whose loops meanwhile take their thread count from the crew.
+  void run(const std::function<void()>& job);
+
+  // Makes running jobs throw `Cancelled` from their loops, and later jobs at once.
+  void stop() { is_stopped_ = true; }
+  bool is_stopped() const { return is_stopped_; }
+
+  // The calling job's part of the threads.
+  int share();
+
+ private:
+  const int n_threads_;
+  std::atomic<bool> is_stopped_{false};
+  std::mutex mutex_;
+  std::vector<std::thread::id> members_;
+};
 
 }  // namespace bird

@@ -3,7 +3,9 @@
 #include <omp.h>
 
 #include <atomic>
+#include <latch>
 #include <limits>
+#include <thread>
 
 #include "core/random.hpp"
 #include "core/trees/trees.hpp"
@@ -58,6 +60,38 @@ TEST("an interrupt stops the booster, alone or inside a loop") {
     const Interrupted interrupted(n_threads);
     CHECK_THROWS(Cancelled, parallel_for(2, endless));
   }
+}
+
+TEST("a crew shares its threads out, gives them all to its last job, and stops that job's loop") {
+  Crew crew(5);
+  std::latch joined(2), counted(2), first_gone(1), recounted(1);
+  std::atomic<int> n_together{0}, n_alone{0};
+  const auto count = [&] {
+    joined.arrive_and_wait();
+    n_together += thread_count();
+    counted.arrive_and_wait();
+  };
+  bool was_cancelled = false;
+  std::thread last([&] {
+    try {
+      crew.run([&] {
+        count();
+        first_gone.wait();
+        n_alone = thread_count();
+        recounted.count_down();
+        loop_forever();
+      });
+    } catch (const Cancelled&) {
+      was_cancelled = true;
+    }
+  });
+  crew.run(count);
+  first_gone.count_down();
+  recounted.wait();
+  crew.stop();
+  last.join();
+  CHECK(n_together == 5 && n_alone == 5 && was_cancelled);
+  CHECK_THROWS(Cancelled, crew.run([] {}));
 }
 
 }  // namespace

@@ -44,11 +44,15 @@ class Cluster(Executor):
             raise ValueError(f"client is {client!r}; give a dask.distributed.Client")
         self.client = client
         slots = list(client.nthreads().values()) or [1]  # an adaptive cluster starts with no worker
-        self.n_workers, self._n_slots, self._worker_threads = len(slots), sum(slots), min(slots)
+        self._n_workers, self._n_slots, self._worker_threads = len(slots), sum(slots), min(slots)
+
+    @property
+    def n_lanes(self) -> int:
+        return self._n_slots
 
     def map(self, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
         """A fit has few tasks at a time, so they share out the workers' threads."""
-        tasks_per_worker = max(-(-len(tasks) // self.n_workers), 1)
+        tasks_per_worker = max(-(-len(tasks) // self._n_workers), 1)
         n_threads = max(self._worker_threads // tasks_per_worker, 1)
         return self.client.gather([self._submit(_run, _Sealed(task), n_threads) for task in tasks])
 
@@ -114,7 +118,7 @@ def connect(address: str) -> Iterator[Cluster]:
         raise OSError("a task killed several workers in turn; give each worker more memory") from error
 
 
-def read_frame(frame: Any, executor: Executor, max_rows: int, seed: int) -> Subsample:
+def read_frame(frame: Any, executor: Executor | None, max_rows: int, seed: int) -> Subsample:
     """As many rows of a Dask frame as a fit will use: those that it would take from the same rows in pandas."""
     if isinstance(executor, Cluster):
         partitions = executor.partitions(frame)

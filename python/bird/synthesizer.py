@@ -184,9 +184,9 @@ def load(path: PathLike, *, generators: Sequence[Any] = (), rules: Any = None) -
     return Synthesizer(columns=model.columns or None, min_count=model.min_count)._hold(model, seed_of(None))
 
 
-def _executor(client: Any) -> Executor:
+def _executor(client: Any) -> Executor | None:
     if client is None:
-        return Executor()
+        return None
     from bird.distributed import Cluster
 
     return Cluster(client)

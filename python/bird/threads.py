@@ -1,13 +1,14 @@
-"""How many threads a call uses."""
+"""How many threads a call uses, and sharing them out among tasks."""
 
 from __future__ import annotations
 
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import TypeVar
 
@@ -17,6 +18,8 @@ from threadpoolctl import ThreadpoolController
 from bird import _core
 
 Item = TypeVar("Item")
+
+POLL_SECONDS = 0.1
 
 _FIRST_PROCESS = os.getpid()
 _BLAS_OWNER = threading.RLock()
@@ -41,6 +44,8 @@ def limited(n_jobs: int | None) -> Iterator[None]:
     BLAS gets one thread: its products here are small, and its idle threads would spin beside ours.
     """
     n_threads, pools = thread_count(n_jobs), _pools(len(sys.modules))
+    if hasattr(torch := sys.modules.get("torch"), "get_num_threads"):
+        torch.get_num_threads()  # PyTorch sets a thread's count when that first asks, which would undo the bound
     # In a forked child, only our own OpenMP runtime has been readied. Others would wait for their parent's threads.
     of_others = n_threads if os.getpid() == _FIRST_PROCESS else 1
     with _serial_blas(pools), pools.select(user_api="openmp").limit(limits=of_others):
@@ -56,6 +61,32 @@ def each_limited(items: Iterator[Item], n_jobs: int | None) -> Iterator[Item]:
         if item is None:
             return
         yield item
+
+
+def side_by_side(tasks: Sequence[Callable[[], Item]]) -> list[Item]:
+    """The tasks' results. They start in order and share the caller's threads; an error or Ctrl-C stops them all."""
+    n_threads = _core.thread_count()
+    n_lanes = min(n_threads, len(tasks))
+    if n_lanes < 2:
+        return [task() for task in tasks]
+    crew = _core.Crew(n_threads)
+
+    def run(task: Callable[[], Item]) -> Item:
+        # The core takes over the threads of tasks that end. PyTorch must not, since its sums depend on their number.
+        with limited(n_threads // n_lanes):
+            return task()
+
+    with ThreadPoolExecutor(n_lanes, "bird") as pool:
+        try:
+            futures = [pool.submit(crew.run, partial(run, task)) for task in tasks]
+            pending = set(futures)
+            while pending:  # a signal that another thread takes would not end an endless wait
+                done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+            return [future.result() for future in futures]
+        finally:
+            crew.stop()
 
 
 @lru_cache(maxsize=1)

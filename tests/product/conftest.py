@@ -43,11 +43,3 @@ def run(folder, monkeypatch, capfd):
         return SimpleNamespace(out=out, err=err)
 
     return run
-
-
-@pytest.fixture(autouse=True, scope="session")
-def ctrl_c_is_heard():
-    """A shell starts its background jobs, and so their children, with SIGINT ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)

@@ -32,6 +32,13 @@ def test_rows_have_the_tables_columns_ties_and_rules(table, model):
     assert (len(model.sample()), len(model.sample(0)), model.n_features_in_) == (300, 0, 6)
 
 
+def test_clusters_and_pages_side_by_side_give_the_rows_of_one_thread(table):
+    recipe = bird.Recipe(whole_table=False, n_rounds=2)
+    one, two = (quick(["chain", "arf"], n_clusters=3, preset=recipe, n_jobs=n).fit(table) for n in (1, 2))
+    assert len(two.history_["clusters"]) == 3
+    assert_frame_equal(one.sample(140_000), two.sample(140_000))
+
+
 def test_a_seed_fixes_the_file_and_the_rows_at_any_thread_count(table, tmp_path):
     one, three, other = (
         bird.Synthesizer(n_jobs=n_jobs, random_state=seed).fit(table) for n_jobs, seed in [(1, 0), (3, 0), (1, 1)]

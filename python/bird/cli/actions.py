@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 from bird import threads
 from bird.atomic import check_output
 from bird.cli.options import parse_columns, parse_shares
-from bird.mixture.executor import Executor
 from bird.model.model import Model
 from bird.model.summary import describe_schema
 from bird.model_file import is_model_file
@@ -129,7 +128,7 @@ class Command(SimpleNamespace):
             columns=parse_columns(self.columns),
             rules=list(self.rules or ()),
             min_count=self.min_count,
-            executor=self.cluster or Executor(),
+            executor=self.cluster,
         )
 
     def _read_for_fit(self) -> Subsample:

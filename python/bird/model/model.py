@@ -12,7 +12,7 @@ import pandas as pd
 from bird import generators, model_file
 from bird.atomic import PathLike
 from bird.encoded import State, checking_state
-from bird.mixture.executor import Executor
+from bird.mixture.executor import Executor, local
 from bird.mixture.mixture import Mixture
 from bird.model.completing import complete
 from bird.model.drawing import PAGE_ROWS, Drawing
@@ -46,7 +46,8 @@ class Model:
 
     def pages(self, drawing: Drawing, executor: Executor | None = None) -> Iterator[pd.DataFrame]:
         """The rows, in frames of at most `PAGE_ROWS`."""
-        return (executor or Executor()).stream(partial(self.page, drawing), drawing.n_pages)
+        executor = executor or local(part.generator for part in (self.mixture.components if self.mixture else []))
+        return executor.stream(partial(self.page, drawing), drawing.n_pages)
 
     def page(self, drawing: Drawing, index: int) -> pd.DataFrame:
         """One page, which depends on no other."""

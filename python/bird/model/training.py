@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,7 +17,7 @@ from bird import generators, threads
 from bird.budget import Budget
 from bird.encoded import Array
 from bird.generators import Generator, Rows
-from bird.mixture.executor import Executor
+from bird.mixture.executor import Executor, local
 from bird.mixture.fitting import Fit, empty_history
 from bird.mixture.recipe import PRESETS, Recipe
 from bird.model.model import Model
@@ -48,7 +48,8 @@ class Settings:
     rules: Any = None
     min_count: int = 5
     n_jobs: int | None = None
-    executor: Executor = field(default_factory=Executor)
+    executor: Executor | None = None
+    """By default, this machine."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.preset, Recipe) and self.preset not in list(PRESETS):
@@ -129,7 +130,7 @@ def _fit(
         n_clusters=settings.n_clusters,
         labels=None if labels is None else _codes(labels, sample),
         people=people,
-        executor=settings.executor,
+        executor=settings.executor or local(prototypes),
         on_stage=lambda stage: report(stage, budget.spent / budget.seconds),
     )
     mixture = fit.run()
