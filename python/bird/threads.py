@@ -44,7 +44,7 @@ def limited(n_jobs: int | None) -> Iterator[None]:
     BLAS gets one thread: its products here are small, and its idle threads would spin beside ours.
     """
     n_threads, pools = thread_count(n_jobs), _pools(len(sys.modules))
-    if hasattr(torch := sys.modules.get("torch"), "get_num_threads"):
+    if (torch := sys.modules.get("torch")) and hasattr(torch, "get_num_threads"):
         torch.get_num_threads()  # PyTorch sets a thread's count when that first asks, which would undo the bound
     # In a forked child, only our own OpenMP runtime has been readied. Others would wait for their parent's threads.
     of_others = n_threads if os.getpid() == _FIRST_PROCESS else 1
