@@ -1,6 +1,6 @@
 """Conditions, completion, oversampling and rules on real tables. Accuracies are in each result's extra info."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,11 @@ RARE = {
     "shoppers": {"Month": "Feb", "Informational": (2, None)},
 }
 COMPLETED_ROWS = 1000
+# The settings of the forest and of the imputer. The imputer stops early, after one round if the real rows have no gaps.
+IMPUTERS = {
+    "default imputer": ({}, {}),
+    "light imputer": ({"n_estimators": 50, "max_features": 0.33, "min_samples_leaf": 3}, {"max_iter": 4}),
+}
 
 
 @cache
@@ -43,16 +48,17 @@ def test_condition(benchmark, data, name, is_rare):
     assert len(rows) == N_ROWS
 
 
-def forest_imputer(real):
-    """Labels go in as codes, and come out as the nearest code."""
+def forest_imputer(real, peer):
+    """Labels go in as codes, and come out as the nearest code. It has every core, and the rows that `bird` has."""
     labels = {name: pd.Index(real[name].dropna().unique()) for name in real.select_dtypes(exclude="number")}
 
     def codes(rows):
         coded = {name: pd.Series(index.get_indexer(rows[name])).replace(-1, np.nan) for name, index in labels.items()}
         return plain(rows).assign(**coded).astype(float)
 
-    forest = RandomForestRegressor(n_estimators=50, max_features=0.33, min_samples_leaf=3, n_jobs=-1, random_state=0)
-    imputer = IterativeImputer(forest, max_iter=4, random_state=0).fit(codes(real))
+    forest_settings, settings = IMPUTERS[peer]
+    forest = RandomForestRegressor(**forest_settings, n_jobs=-1, random_state=0)
+    imputer = IterativeImputer(forest, **settings, random_state=0).fit(codes(real))
 
     def complete(rows):
         filled = pd.DataFrame(imputer.transform(codes(rows)), columns=rows.columns)
@@ -61,15 +67,19 @@ def forest_imputer(real):
     return complete
 
 
-@pytest.mark.parametrize("route", ["bird", "iterative imputer"])
+@pytest.mark.parametrize("route", ["bird", *IMPUTERS])
 @pytest.mark.parametrize("name", ["metabric", "wilt", "magic", "california"])
 def test_completion(benchmark, data, name, route):
     benchmark.group = f"completing {COMPLETED_ROWS:,} rows of {name}"
-    model, real, unseen = fitted(data(name))
+    real, unseen = halves(bird.read_table(data(name)))
     truth = plain(unseen[:COMPLETED_ROWS])
     hidden = (np.random.default_rng(0).random(truth.shape) < 0.2) & truth.notna()
-    complete = (lambda rows: model.complete(rows, most_likely=True)) if route == "bird" else forest_imputer(real)
-    filled = benchmark.pedantic(complete, (truth.mask(hidden),), rounds=1)
+    if route == "bird":
+        complete = partial(fitted(data(name))[0].complete, most_likely=True)
+    else:
+        complete = forest_imputer(real, route)
+    # The maximum is usually the first call.
+    filled = benchmark.pedantic(complete, (truth.mask(hidden),), rounds=5)
     numbers = [name for name in truth.select_dtypes("number") if real[name].nunique() > 2]
     errors = ((filled[numbers].astype(float) - truth[numbers]) / truth[numbers].std())[hidden[numbers]]
     labels = truth.columns.difference(numbers)

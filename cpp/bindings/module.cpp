@@ -9,6 +9,7 @@ void bind_space(py::module_& module);
 void bind_trees(py::module_& module);
 void bind_chain(py::module_& module);
 void bind_forest(py::module_& module);
+void bind_predictor(py::module_& module);
 
 }  // namespace bird::bindings
 
@@ -22,4 +23,5 @@ PYBIND11_MODULE(_core, module) {
   bind_trees(module);
   bind_chain(module);
   bind_forest(module);
+  bind_predictor(module);
 }

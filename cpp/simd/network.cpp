@@ -147,6 +147,6 @@ void shrink_rows(float* weights, int n_rows, int n_columns, float amount) {
 
 }  // namespace
 
-const NetworkLoops network_loops = {forward, backward, descend, shrink_rows};
+const NetworkLoops network_loops = {forward, backward, descend, shrink_rows, apply_layer};
 
 }  // namespace bird::BIRD_ISA

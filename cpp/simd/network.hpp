@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include "core/dispatch.hpp"
 #include "simd/block.hpp"
 
@@ -10,6 +12,11 @@ namespace bird {
 // multiples of 16.
 struct NetworkShape {
   int n_inputs, n_hidden, n_outputs;
+
+  std::size_t n_parameters() const {
+    const std::size_t d = n_inputs, h = n_hidden;
+    return (d + h + 1) * h + (h + d) * n_outputs;
+  }
 };
 
 struct DescentStep {
@@ -34,6 +41,9 @@ struct NetworkLoops {
   // Shortens each of `n_rows` rows of weights by `amount`, down to zero: the proximal step of the group
   // lasso.
   void (*shrink_rows)(float* weights, int n_rows, int n_columns, float amount);
+
+  // One linear layer alone, whose weights come input by input.
+  void (*apply_layer)(const float* weights, const Lanes* in, int n_in, Lanes* out, int n_out);
 };
 
 BIRD_DISPATCH(NetworkLoops, network_loops)

@@ -62,6 +62,7 @@ def _tiny(name):
 if __name__ == "__main__":
     for name in NAMES:
         if not (path := FOLDER / f"{name}.{FORMAT_VERSION}.bird").exists():
-            model = fit(name)
+            with patch.multiple("bird.model.predictor", WIDTHS=(16,), TENTS=0):
+                model = fit(name)
             model.save(path)
             expected_rows(model).to_csv(path.with_suffix(".csv"), index=False)

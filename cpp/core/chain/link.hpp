@@ -63,10 +63,7 @@ struct Link {
     return {static_cast<int>(inputs.size()), n_hidden, (n_parts() + 2 * n_bumps() + 15) / 16 * 16};
   }
 
-  std::size_t n_parameters() const {
-    const std::size_t d = inputs.size(), h = n_hidden;
-    return (d + h + 1) * h + (h + d) * shape().n_outputs;
-  }
+  std::size_t n_parameters() const { return shape().n_parameters(); }
 };
 
 constexpr int kNodeFeatures = 4;

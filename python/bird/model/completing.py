@@ -6,6 +6,7 @@ import numpy as np
 
 from bird.encoded import Array
 from bird.mixture.mixture import Mixture
+from bird.model.predictor import Predictor
 from bird.seeds import derive, stream
 from bird.table.completion import Completion
 
@@ -17,10 +18,16 @@ LIKELIEST_CANDIDATES = (32, 128)
 CHUNK_CELLS = 1_000_000
 
 
-def complete(mixture: Mixture, task: Completion, most_likely: bool, seed: int) -> Array:
-    """The encoded rows: a draw for each given its known cells, or its most likely values."""
+def complete(mixture: Mixture, predictor: Predictor | None, task: Completion, most_likely: bool, seed: int) -> Array:
+    """The encoded rows: a draw for each given its known cells, or its most likely values.
+
+    The predictor gives those at once. Weighted candidates serve the rows in which it has no answer within the rules.
+    """
     result = task.evidence.low.copy()
     pending = np.flatnonzero((task.evidence.low < task.evidence.high).any(axis=1))
+    if most_likely and predictor and len(pending):
+        result[pending], is_answered = predictor(task.evidence.take(pending))
+        pending = pending[~(is_answered & task.consistent(pending, result[pending]))]
     for attempt, n_candidates in enumerate(LIKELIEST_CANDIDATES if most_likely else CANDIDATES):
         chosen = np.repeat(np.arange(len(mixture.components)), np.ceil(mixture.weights * n_candidates).astype(int))
         step, unsolved = max(CHUNK_CELLS // (len(chosen) * len(mixture.space)), 1), [pending[:0]]

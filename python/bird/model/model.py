@@ -16,6 +16,7 @@ from bird.mixture.executor import Executor, local
 from bird.mixture.mixture import Mixture
 from bird.model.completing import complete
 from bird.model.drawing import PAGE_ROWS, Drawing
+from bird.model.predictor import Predictor
 from bird.model.summary import summarise
 from bird.seeds import derive
 from bird.table import stored
@@ -34,6 +35,7 @@ class Model:
     columns: dict[str, str] = field(default_factory=dict)
     min_count: int = 5
     """The declared types and the threshold of the fit, which a report on it must respect too."""
+    predictor: Predictor | None = None
 
     @property
     def history_(self) -> State:
@@ -62,7 +64,9 @@ class Model:
 
     def complete(self, table: Any, most_likely: bool, seed: int) -> Any:
         task = self.schema.completion(table)
-        matrix = complete(self.mixture, task, most_likely, seed) if self.mixture else np.empty((len(task), 0))
+        matrix = np.empty((len(task), 0))
+        if self.mixture:
+            matrix = complete(self.mixture, self.predictor, task, most_likely, seed)
         return task.fill(matrix, seed=derive(seed, "decode"))
 
     def summary(self) -> str:
@@ -72,6 +76,7 @@ class Model:
         state = {
             "schema": self.schema.state(),
             "mixture": self.mixture and self.mixture.state(),
+            "predictor": self.predictor and self.predictor.state,
             "n_rows": self.n_rows,
             "columns": self.columns,
             "min_count": self.min_count,
@@ -102,7 +107,8 @@ class Model:
                 n_rows, min_count = (stored.load(state[key], int) for key in ("n_rows", "min_count"))
                 stored.require(1 <= min_count <= n_rows, "the number of rows")
                 columns = {name: stored.load(kind, str) for name, kind in state["columns"].items()}
-                model = cls(schema, mixture, n_rows, state["history"], columns, min_count)
+                predictor = Predictor(mixture.space, state["predictor"]) if mixture and state["predictor"] else None
+                model = cls(schema, mixture, n_rows, state["history"], columns, min_count, predictor)
                 model._try_out()
                 return model
         except ValueError as error:

@@ -21,6 +21,7 @@ from bird.mixture.executor import Executor, local
 from bird.mixture.fitting import Fit, empty_history
 from bird.mixture.recipe import PRESETS, Recipe
 from bird.model.model import Model
+from bird.model.predictor import learn_predictor
 from bird.seeds import derive
 from bird.space.fitting import fit_space
 from bird.table import frames
@@ -34,6 +35,9 @@ ROW_LIMITS = (10_000, 1_000_000)
 CELLS_PER_SECOND = 500_000
 # Of `max_time`, what the steps plan for. The last one may run a little over.
 SAFE_SHARE = 0.97
+# The predictor of most likely values may add this share to the fit, within these seconds.
+PREDICTOR_SHARE = 0.04
+PREDICTOR_SECONDS = (0.01, 2.0)
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,7 @@ def _fit(
         Rows(matrix, sample.weights / sample.weights.mean()),
         prototypes,
         settings.recipe,
-        budget,
+        budget.part((1 - PREDICTOR_SHARE * budget.wall) * budget.left),
         seed,
         n_clusters=settings.n_clusters,
         labels=None if labels is None else _codes(labels, sample),
@@ -134,8 +138,15 @@ def _fit(
         on_stage=lambda stage: report(stage, budget.spent / budget.seconds),
     )
     mixture = fit.run()
-    fit.history["seconds"] = {"encoding": encoding, **fit.history["seconds"]}
-    return Model(schema, mixture, sample.n_rows, fit.history)
+    trained = time.perf_counter()
+    seconds = float(np.clip(PREDICTOR_SHARE * budget.spent, *PREDICTOR_SECONDS))
+    predictor = learn_predictor(mixture, wall.part(seconds) if wall else Budget(seconds), derive(seed, "predictor"))
+    fit.history["seconds"] = {
+        "encoding": encoding,
+        **fit.history["seconds"],
+        "completing": time.perf_counter() - trained,
+    }
+    return Model(schema, mixture, sample.n_rows, fit.history, predictor=predictor)
 
 
 def _bounded(table: Any, settings: Settings, seed: int) -> tuple[Any, Subsample]:

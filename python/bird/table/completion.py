@@ -11,20 +11,16 @@ import pandas as pd
 from bird.encoded import LARGEST, Array, Evidence, State
 from bird.seeds import derive
 from bird.table import frames
-from bird.table.cells import Cells
 from bird.table.columns.base import Column
-from bird.table.columns.identifier import Identifier
-from bird.table.columns.marks import GAP_WORDS
-from bird.table.draws import Draws
 from bird.table.encoder import Encoder
+from bird.table.given import bare, fill_cells, read_cells
 from bird.table.rules.formulas import Formula
 from bird.table.rules.lookups import Blank
-from bird.table.rules.rows import Rows, is_label, is_quantity, side_by_side, stand_in_code
+from bird.table.rules.rows import Rows, is_label, side_by_side, stand_in_code
 from bird.table.rules.ruleset import RuleSet, construct
 from bird.table.rules.searching import search
 
 _ABSENT = object()
-_STRAY_SHARE = 0.02
 _MANY = 50
 
 
@@ -44,8 +40,13 @@ class Completion:
         self._labels = [labels.get(c.label, labels.get(str(c.label), _ABSENT)) for c in encoder.columns]
         if all(label is _ABSENT for label in self._labels) and len(self._frame.columns):
             raise ValueError(f"the table has none of the model's columns, such as {encoder.columns[0].label!r}")
-        self._rows = Rows.of(encoder.columns, encoder.encode(self._frame))
-        self._empty = np.column_stack([self._empty_cells(index) for index in range(len(encoder.columns))])
+        self._cells = dict(self._frame.items())
+        read = [
+            read_cells(column, self._cells.get(label), len(self))
+            for column, label in zip(encoder.columns, self._labels, strict=True)
+        ]
+        self._rows = Rows(encoder.columns, [block for block, _ in read])
+        self._empty = np.column_stack([empty for _, empty in read])
         self._known = np.column_stack([self._read(index) for index in range(len(encoder.columns))])
         self._has_ranges = any(step.kind in ("formula", "offset") for step in rules.steps)
         self._given = self._known.copy()
@@ -56,23 +57,6 @@ class Completion:
     def __len__(self) -> int:
         return len(self._frame)
 
-    def _empty_cells(self, index: int) -> Array:
-        if self._labels[index] is _ABSENT:
-            return np.ones(len(self), bool)
-        column, cells = self._encoder.columns[index], self._frame[self._labels[index]]
-        empty = Cells.of(cells).codes < 0
-        if is_quantity(column) and (unread := self._rows.empty(index) & ~empty).any():
-            texts = cells[unread].astype(str)
-            empty[unread] = texts.str.fullmatch(GAP_WORDS).to_numpy(bool)
-            # A few strays stay as they are, unread. Many mean that the column is written another way.
-            wrong = np.flatnonzero(unread)[~empty[unread] & ~texts.isin(["inf", "-inf"]).to_numpy()]
-            if len(wrong) > _STRAY_SHARE * len(cells):
-                raise ValueError(
-                    f"column {column.label!r} has {cells.iloc[wrong[0]]!r} in row {wrong[0] + 1}, which is no "
-                    f"{column.kind}; correct it or leave it empty"
-                )
-        return empty
-
     def _read(self, index: int) -> Array:
         """Which of a column's cells the model can be told. A label that it lacks counts as a rare one."""
         column, empty = self._encoder.columns[index], self._empty[:, index]
@@ -80,7 +64,6 @@ class Completion:
             return np.ones(len(self), bool)
         if is_label(column):
             self._rows.write(index, np.full(len(self), stand_in_code(column), float), self._rows.empty(index) & ~empty)
-        self._rows.write_block(index, np.full((1, 1), np.nan), empty)
         return ~empty & ~self._rows.empty(index)
 
     def _deduce(self) -> None:
@@ -198,84 +181,32 @@ class Completion:
     def _best(self, matrix: Array) -> Rows:
         """One candidate for each row, solved in the first way that makes it consistent."""
         pending = np.arange(len(self))
-        whole = side_by_side(self._whole(pending, matrix, "finest", lenient=False).blocks, len(self))
+        best = self._whole(pending, matrix, "finest", lenient=False)
         for lenient in (False, True) if self._has_ranges else ():
+            whole = side_by_side(best.blocks, len(self))
             attempts = list(self._attempts(pending, matrix[pending], lenient=lenient))
             for passed, rows in attempts:
                 whole[pending[passed]] = side_by_side(rows.blocks, len(rows))
             pending = np.delete(pending, np.concatenate([passed for passed, _ in attempts]))
-        return Rows.of(self._encoder.columns, whole)
+            best = Rows.of(self._encoder.columns, whole)
+        return best
 
     def fill(self, matrix: Array, *, seed: int) -> Any:
         """The user's table, with its empty cells and absent columns taken from one candidate for each row."""
-        rows = self._best(matrix)
-        drawn = self._encoder.decode(side_by_side(rows.blocks, len(rows)), seed=seed).set_axis(self._frame.index)
-        columns = dict(self._frame.items())
+        rows, columns, order = self._best(matrix), dict[Any, Any](self._cells), []
         for index, (label, column) in enumerate(zip(self._labels, self._encoder.columns, strict=True)):
-            if label is _ABSENT:
-                columns[column.label] = drawn.iloc[:, index]
-            elif (wanted := self._empty[:, index] & ~_stays_empty(rows, index, column)).any():
-                new = _written_like(columns[label].dropna(), drawn.iloc[:, index], column, rows[index])
-                if isinstance(column, Identifier) and column.maker.unique:
-                    new = _unused(column, columns[label], wanted, seed)
-                columns[label] = _merge(columns[label], new, wanted)
-        order = [
-            c.label if label is _ABSENT else label for label, c in zip(self._labels, self._encoder.columns, strict=True)
-        ]
-        if [label for label in order if label in self._frame.columns] != list(self._frame.columns):
+            order.append(column.label if label is _ABSENT else label)
+            wanted = self._empty[:, index] & ~_stays_empty(rows, index, column)
+            if label is _ABSENT or wanted.any():
+                own_seed = derive(seed, "column", index)
+                columns[order[-1]] = fill_cells(column, self._cells.get(label), rows.blocks[index], wanted, own_seed)
+        if [label for label in order if label in self._cells] != list(self._cells):
             order = list(columns)
-        result = pd.DataFrame({i: columns[label].array for i, label in enumerate(order)}, index=self._frame.index)
-        result = result.astype({i: object for i, label in enumerate(order) if columns[label].dtype == object})
+        result = pd.DataFrame({i: bare(columns[label]) for i, label in enumerate(order)})
+        result.index = self._frame.index
         result.columns = self._frame.columns if len(order) == self._frame.shape[1] else pd.Index(order)
         return frames.from_pandas(result, self._kind)
 
 
 def _stays_empty(rows: Rows, index: int, column: Column) -> Array:
     return rows.empty(index) if column.fields else np.full(len(rows), column.kind == "empty")
-
-
-def _unused(column: Identifier, given: pd.Series, wanted: Array, seed: int) -> pd.Series:
-    """Made-up values that the given ones do not hold. Those are the user's own, so avoiding them reveals nothing."""
-    draws = Draws(derive(seed, "unused", str(column.label)), np.arange(len(given)))
-    made = pd.Series(column.storage.wrap(column.decode(column.place(np.zeros(len(given))), draws)))
-    taken = given.dropna().convert_dtypes().astype(str)  # a gap turns integers into floats
-    free = np.flatnonzero(~made.convert_dtypes().astype(str).isin(taken))
-    return made.iloc[free[np.cumsum(wanted) - 1]].set_axis(given.index)
-
-
-def _written_like(known: pd.Series, drawn: pd.Series, column: Column, positions: Array) -> pd.Series:
-    """Drawn dates and numbers in the form of the known ones, if the model was fitted on another, such as text."""
-    given, own = (pd.api.types.infer_dtype(cells) for cells in (known, drawn))
-    if given == own or known.empty or column.kind not in ("date", "number"):
-        return drawn
-    if given == "string":
-        return drawn.astype(str)
-    if column.kind == "number":
-        return pd.Series(positions, drawn.index) if own == "string" and known.dtype.kind in "iuf" else drawn
-    if given not in ("date", "datetime64"):
-        return drawn
-    moments = pd.Series(pd.to_datetime(np.rint(positions * 1e6), unit="us"), drawn.index)
-    moments = drawn if own == "datetime64" else moments
-    if given == "date":
-        return moments.dt.date
-    # Positions count in UTC, as known cells with a zone were read.
-    has_zone = isinstance(known.dtype, pd.DatetimeTZDtype)
-    return moments.dt.tz_localize("UTC") if has_zone and moments.dt.tz is None else moments
-
-
-def _merge(given: pd.Series, drawn: pd.Series, wanted: Array) -> pd.Series:
-    """The given cells, with the drawn ones where wanted, in the given dtype if that can hold them."""
-    if wanted.all():
-        return drawn
-    new = drawn[wanted]
-    if isinstance(given.dtype, pd.CategoricalDtype):
-        given = given.cat.add_categories(pd.Index(list(new.unique())).difference(given.cat.categories))
-    merged = given.to_numpy(object, copy=True)
-    merged[wanted] = new.to_numpy(object)
-    result = pd.Series(merged, index=given.index, dtype=object)
-    try:
-        typed = result.astype(given.dtype)
-    except (TypeError, ValueError):
-        return result
-    # A cast to booleans or integers can change a value without complaint.
-    return result if given.dtype.kind in "biu" and (typed[wanted].to_numpy(object) != merged[wanted]).any() else typed

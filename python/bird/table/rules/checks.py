@@ -54,8 +54,13 @@ class Comparison(Rule):
     def ranges(self, rows: Rows) -> Iterator[tuple[int, Array, Array]]:
         if self.pair:
             (low, high), free = self.pair, np.full(len(rows), np.nan)
-            yield low, free, rows[high]
-            yield high, rows[low], free
+            yield low, free, rows[high] - self._margin(rows, low)
+            yield high, rows[low] + self._margin(rows, high), free
+
+    def _margin(self, rows: Rows, column: int) -> float:
+        """What makes the end of a strict range round to the next number inside it."""
+        converter = rows.columns[column]
+        return 0.51 * converter.fields[0].step if self.strict and converter.kind == "number" else 0.0
 
 
 @dataclass(kw_only=True)
