@@ -33,8 +33,8 @@ double bin_edge(int bin);
 // a point mass. A category's line runs through the ranks of its codes.
 class Axis {
  public:
-  // `codes` lists a category's codes by rank, and is empty for a number. No knots: the column is always a
-  // gap.
+  // `codes` lists a category's codes by rank, and is empty for a number.
+  // With no knots, the column is always a gap.
   Axis(std::vector<double> scores, std::vector<double> values, double step, std::vector<std::int32_t> codes);
 
   // The value at a score, on the column's grid. NaN for a score below -kEdge or NaN.

@@ -33,8 +33,7 @@ double largest_magnitude(Rows points) {
   return largest;
 }
 
-// A power of two that brings coordinates to about 2^40, so that squares neither overflow nor vanish as
-// floats.
+// A power of two that brings coordinates to about 2^40, where float squares neither overflow nor vanish.
 double scale_for(double magnitude) { return std::ldexp(1.0, 40 - std::ilogb(std::max(magnitude, 1e-250))); }
 
 }  // namespace

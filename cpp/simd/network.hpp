@@ -30,8 +30,8 @@ struct NetworkLoops {
   // h1 and h2.
   void (*forward)(NetworkShape shape, const float* parameters, Lanes* units, Lanes* outputs, Lanes* slopes);
 
-  // The gradient of the parameters from that of the outputs. `scratch` holds 2 n_hidden + max(n_hidden,
-  // n_outputs).
+  // The gradient of the parameters from that of the outputs.
+  // `scratch` holds 2 n_hidden + max(n_hidden, n_outputs).
   void (*backward)(NetworkShape shape, const float* parameters, const Lanes* units, const Lanes* slopes,
                    const Lanes* output_gradient, float* gradient, Lanes* scratch);
 

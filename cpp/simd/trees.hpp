@@ -6,8 +6,7 @@
 namespace bird {
 
 // A tree is the list of its splits in the order they grew. All rows start in leaf 0, and split k moves those
-// of `leaf` whose bin of `feature` lies in [low, high] to leaf k + 1. So a block of rows needs no branch at
-// all.
+// of `leaf` whose bin of `feature` lies in [low, high] to leaf k + 1. So a block of rows needs no branch.
 struct Split {
   std::uint16_t leaf, feature, low, high;
 };

@@ -1,14 +1,11 @@
 #pragma once
 
-// A chain draws a row column by column. Each column's link gives its distribution given the columns before
-// it:
+// A chain draws a row column by column. A column's link is its distribution given the columns before it:
 //
 // 1. A small network proposes a density over the column's scores. Its parts are centred on a linear
-// prediction,
-//    on formulas of earlier columns (anchors), and on the column's point masses.
+//    prediction, on formulas of earlier columns (anchors), and on the column's point masses.
 // 2. The scores are cut into bins, which form a balanced binary tree. Boosted trees correct the density's
-// odds
-//    of going right at each node.
+//    odds of going right at each node.
 // 3. Inside the bin, the score comes from the density.
 
 #include <cstdint>
