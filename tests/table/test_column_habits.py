@@ -138,3 +138,19 @@ def test_date_objects_among_datetimes_do_not_cost_the_times():
     mixed = pd.Series([stamp.to_pydatetime() if stamp.hour else stamp.date() for stamp in stamps], dtype=object)
     encoder, matrix, _ = Encoder.fit(pd.DataFrame({"x": mixed}))
     assert encoder.decode(matrix, seed=0).x.tolist() == stamps.tolist()
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", "Europe/Dublin", "America/Toronto", "Australia/Melbourne"])
+def test_offsets_in_text_follow_the_season(rng, zone):
+    instants = pd.Series(pd.to_datetime(rng.integers(1.6e9, 1.7e9, 600), unit="s", utc=True))
+    encoder, matrix, _ = Encoder.fit(pd.DataFrame({"at": instants.dt.tz_convert(zone).map(pd.Timestamp.isoformat)}))
+    drawn = rng.uniform(matrix.min(axis=0), matrix.max(axis=0), (30_000, matrix.shape[1]))
+    made = encoder.decode(drawn, seed=0)["at"]
+    assert made.tolist() == pd.to_datetime(made, utc=True).dt.tz_convert(zone).map(pd.Timestamp.isoformat).tolist()
+
+
+def test_offsets_of_several_places_stay_as_they_are(rng):
+    days = pd.to_datetime(rng.integers(1.6e9, 1.7e9, 600), unit="s").strftime("%Y-%m-%dT%H:%M:%S")
+    frame = pd.DataFrame({"at": days + pd.Index(rng.choice(["+01:00", "+02:00"], 600))})
+    encoder, matrix, _ = Encoder.fit(frame)
+    assert encoder.decode(matrix, seed=0)["at"].tolist() == frame["at"].tolist()

@@ -104,7 +104,7 @@ class Date(Marked):
             fields.append(self._field(f"day of the {self.calendar.cycle}", n_levels=len(self.calendar.places)))
         if self._has_time:
             fields.append(self._field("time of day", step=self.tick / SECOND))
-        if len(self.notation.suffixes) > 1:
+        if self.notation.has_own_offsets:
             fields.append(self._field("offset", n_levels=len(self.notation.suffixes)))
         return fields
 
@@ -126,7 +126,7 @@ class Date(Marked):
     def _from_moments(self, moments: Moments) -> list[Array]:
         ticks = np.clip(np.rint((moments.nanos - self.phase) / self.tick), 0, DAY // self.tick - 1)
         fields = self._fields(self.calendar.number(moments.days), ticks)
-        if len(self.notation.suffixes) > 1:
+        if self.notation.has_own_offsets:
             fields.append(self.notation.suffix_codes(moments.offsets) + moments.days * 0)
         return fields
 
@@ -147,7 +147,7 @@ class Date(Marked):
         if self._has_time:
             ticks = np.clip(np.rint(next(others) * (SECOND / self.tick)), 0, DAY // self.tick - 1)
         moments = Moments.of(np.clip(self.calendar.day(numbers), FIRST_DAY, LAST_DAY), ticks * self.tick + self.phase)
-        if len(self.notation.suffixes) > 1:
+        if self.notation.has_own_offsets:
             return replace(moments, offsets=self.notation.offsets.take(next(others).astype(np.intp), mode="clip"))
         return self.notation.localise(moments)
 

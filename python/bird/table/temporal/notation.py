@@ -15,7 +15,7 @@ from bird.table.cells import Cells
 from bird.table.columns.base import Declined
 from bird.table.headers import Header
 from bird.table.stored import require
-from bird.table.temporal import guess
+from bird.table.temporal import guess, zones
 from bird.table.temporal.layout import Layout, offsets_of
 from bird.table.temporal.moments import DAY, TICKS, Moments
 
@@ -41,6 +41,11 @@ class DateNotation:
     @cached_property
     def offsets(self) -> Array:
         return offsets_of(pa.array(self.suffixes, pa.string()))
+
+    @property
+    def has_own_offsets(self) -> bool:
+        """Whether rows differ in their offsets, and no zone tells which each has."""
+        return len(self.suffixes) > 1 and not self.zone
 
     @property
     def day_first(self) -> bool | None:
@@ -71,7 +76,7 @@ class DateNotation:
     def localise(self, moments: Moments) -> Moments:
         if self.zone:
             return moments.in_zone(self.zone)
-        if len(self.suffixes) > 1:
+        if self.has_own_offsets:
             return moments.at_offsets(self.offsets[self.suffix_codes(moments.offsets)])
         offset = self.offsets[0] if self.suffixes else 0.0
         if np.isnan(moments.offsets).all():
@@ -80,9 +85,8 @@ class DateNotation:
 
     def suffix_codes(self, offsets: Array) -> Array:
         """Which suffix spells each offset. Others get the usual one."""
-        return arrow.floats(pc.index_in(pa.array(offsets + 0.0), pa.array(self.offsets + 0.0)).fill_null(0)).astype(
-            np.intp
-        )
+        codes = pc.index_in(pa.array(offsets + 0.0), pa.array(self.offsets + 0.0))
+        return codes.fill_null(0).to_numpy().astype(np.intp)
 
     def extreme_offset(self, position: float, *, upper: bool) -> float:
         """The largest or smallest offset that the column's clocks can have around a position."""
@@ -91,11 +95,10 @@ class DateNotation:
 
     def write(self, moments: Moments, type: pa.DataType) -> pa.Array:
         if self.layout:
-            several = len(self.suffixes) > 1
-            zones = (
-                pa.array(self.suffixes).take(self.suffix_codes(moments.offsets)) if several else "".join(self.suffixes)
-            )
-            return self.layout.write(moments, zones)
+            if len(self.suffixes) < 2:
+                return self.layout.write(moments, "".join(self.suffixes))
+            moments = self.localise(moments)  # moves on a time that the clocks jumped over
+            return self.layout.write(moments, pa.array(self.suffixes).take(self.suffix_codes(moments.offsets)))
         if self.epoch:
             return moments.to_ticks(self.epoch).cast(type, safe=False)
         if pa.types.is_date(type):
@@ -129,8 +132,8 @@ def fit(cells: Cells, *, declared: bool, pattern: str, day_first: bool | None) -
     if not declared:
         _check_plausible(layout, arrow.spread(text), hinted)
     parts = layout.parts(text)
-    notation = DateNotation(layout.with_habits(parts), suffixes=_suffixes(cells, parts["z"]) if "z" in parts else [])
-    moments = layout.read(parts)
+    moments, suffixes = layout.read(parts), _suffixes(cells, parts["z"]) if "z" in parts else []
+    notation = DateNotation(layout.with_habits(parts), zones.zone_of(moments) if len(suffixes) > 1 else "", suffixes)
     if np.isnan(moments.days).all():
         raise Declined(f"none of its values is a date written as {layout.pattern}")
     return notation, notation.localise(moments) if np.isfinite(moments.days).all() else notation.read(text)
@@ -184,8 +187,8 @@ def _check_plausible(layout: Layout, sample: pa.Array, hinted: bool) -> None:
         raise Declined("too few of its values are dates")
 
 
-def _suffixes(cells: Cells, zones: pa.Array) -> list[str]:
-    coded = pc.if_else(pc.equal(zones, ""), None, zones).dictionary_encode()
+def _suffixes(cells: Cells, spelled: pa.Array) -> list[str]:
+    coded = pc.if_else(pc.equal(spelled, ""), None, spelled).dictionary_encode()
     holders = cells.holders(coded.indices.fill_null(-1).to_numpy().astype(np.intp))
     ranked = sorted(zip(-holders, coded.dictionary.to_pylist(), strict=True))
     return [suffix for rank, (count, suffix) in enumerate(ranked) if -count >= cells.min_count or not rank]
