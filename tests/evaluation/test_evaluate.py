@@ -150,13 +150,16 @@ def test_new_identifiers_do_not_hide_copies_or_count_as_flaws(visits):
     assert found["privacy"]["reused_identifiers"]["synthetic"] == 0
 
 
-def test_chance_matches_of_short_codes_raise_no_alarm(real, fresh, holdout):
+@pytest.mark.parametrize(("n", "size"), [(440, 9000), (600, 9000), (600, 1500)])
+def test_chance_matches_of_short_codes_raise_no_alarm_and_real_codes_do(real, fresh, holdout, n, size):
     rng = np.random.default_rng(0)
-    parts = (rows.head(440) for rows in (real, fresh, holdout))  # with more, made-up badges would get a fifth digit
-    table, made, unseen = (rows.assign(badge=rng.permutation(9000)[:440] + 1000) for rows in parts)
-    report = evaluate(table, made, holdout=unseen, columns={"badge": "identifier"})
-    assert report.to_dict()["privacy"]["reused_identifiers"]["synthetic"] > 0.04
-    assert report.verdicts["privacy"].grade == "good"
+    table, made = (rows.head(n).assign(badge=rng.permutation(size)[:n] + 1000) for rows in (real, fresh))
+    innocent, guilty = (
+        evaluate(table, rows, holdout=holdout.assign(badge=0), columns={"badge": "identifier"})
+        for rows in (made, made.assign(badge=table.badge.to_numpy()))
+    )
+    assert innocent.to_dict()["privacy"]["reused_identifiers"]["synthetic"] > 0.7 * n / size
+    assert (innocent.verdicts["privacy"].grade, guilty.verdicts["privacy"].grade) == ("good", "poor")
 
 
 def test_no_bin_stands_for_fewer_people_than_min_count(real, fresh):

@@ -12,17 +12,17 @@ import pandas as pd
 from bird.encoded import Array
 from bird.evaluation.findings import Figure
 from bird.evaluation.metrics.aligned import column_of, is_category
+from bird.evaluation.reuse import reused_identifiers
 from bird.table.columns.base import Column
 from bird.table.columns.category import Category
 from bird.table.columns.constant import Constant
 from bird.table.columns.empty import Empty
+from bird.table.columns.identifier import Identifier
 from bird.table.encoder import Encoder
 from bird.table.frames import to_pandas
 
 MIN_ROWS = 2
 MAX_DISCRETE_VALUES = 12
-MADE_UP_ROWS = 5000
-MADE_UP = ("key", "identifier")
 OTHER = "(other)"
 
 
@@ -73,9 +73,9 @@ def prepare(real: Any, synthetic: Any, holdout: Any, columns: Mapping[Any, str] 
         if len(frame) < MIN_ROWS:
             raise ValueError(f"{title} has {len(frame)} rows; give at least {MIN_ROWS}")
     encoder, matrix, people = Encoder.fit(frames["the real table"], columns=columns, min_count=min_count)
-    reused = _reused(encoder, matrix, frames["the real table"], frames["the synthetic table"])
+    reused = reused_identifiers(encoder, matrix, frames["the real table"], frames["the synthetic table"])
     del matrix
-    compared = [column for column in encoder.columns if column.kind not in MADE_UP]
+    compared = [column for column in encoder.columns if not isinstance(column, Identifier)]
     if not compared:
         raise ValueError("the real table holds only keys and identifiers, so there is nothing to compare")
     aligned = [
@@ -89,7 +89,7 @@ def prepare(real: Any, synthetic: Any, holdout: Any, columns: Mapping[Any, str] 
         kinds={column.label: _varying(column).kind for column in compared},
         people=people,
         min_count=min_count,
-        left_out=[column.label for column in encoder.columns if column.kind in MADE_UP],
+        left_out=[column.label for column in encoder.columns if isinstance(column, Identifier)],
         reused=reused,
     )
 
@@ -122,24 +122,3 @@ def _category(positions: Array, labels: list[str]) -> pd.Categorical:
             label += " "
         levels[label] = None
     return pd.Categorical.from_codes(np.nan_to_num(positions, nan=-1).astype(int), list(levels))
-
-
-def _reused(encoder: Encoder, matrix: Array, real: pd.DataFrame, synthetic: pd.DataFrame) -> dict[Hashable, Figure]:
-    """Made-up values meet real ones by chance, often so for first names or short codes. That rate is the mark."""
-    given = {str(label): column for label, column in synthetic.items()}
-    names = [c.label for c in encoder.columns if c.kind in MADE_UP and c.withheld and str(c.label) in given]
-    if not names:
-        return {}
-    made_up = encoder.decode(matrix[:MADE_UP_ROWS], seed=0)
-    figures = {}
-    for name in names:
-        secrets = _texts(real[name]).unique()
-        found, chance = (_texts(cells).isin(secrets) for cells in (given[str(name)], made_up[name]))
-        if len(found) and len(chance):
-            figures[name] = Figure.of_shares(found.mean(), chance.mean(), len(found), len(chance))
-    return figures
-
-
-def _texts(column: pd.Series) -> pd.Series:
-    # A gap turns a column of integers into floats.
-    return column.dropna().convert_dtypes().astype(str).astype(object)
