@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -32,6 +33,7 @@ def folder(tmp_path, monkeypatch, table, model):
 def run(folder, monkeypatch, capfd):
     """Runs a command line in this process, which spares the imports."""
     monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(gc, "set_threshold", lambda *thresholds: None)
     monkeypatch.setattr(signal, "signal", lambda *arguments: None)
 
     def run(line, *more, code=0):

@@ -76,6 +76,7 @@ def test_evaluate_prints_text_or_json_and_writes_a_page(run):
     figures = json.loads(run("evaluate real.csv made.csv --json --html page.html").out)
     assert figures == bird.evaluate(bird.read_table("real.csv"), bird.read_table("made.csv")).to_dict()
     assert b"<html" in read("page.html")
+    assert "'id', 'ward'" in run("evaluate real.csv made.csv --column ward=identifier", "--json").out
 
 
 def test_inspect_describes_a_table_or_a_model(run):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from bird import threads
 from bird.atomic import check_output
-from bird.cli.options import parse_columns, parse_shares
+from bird.cli import options as o
 from bird.model.model import Model
 from bird.model.summary import describe_schema
 from bird.model_file import is_model_file
@@ -27,17 +27,18 @@ if TYPE_CHECKING:
     from bird.model.training import Settings
 
 
-class Command(SimpleNamespace):
+class Command(SimpleNamespace, o.Running, o.Remote, o.Asking, o.Fitting, o.Typing, o.Ruling, o.Reading):
     """One call, with its parsed arguments as attributes. Outputs are checked before any work is done."""
 
     def run(self, name: str) -> None:
-        self.seed = seed_of(vars(self).get("seed"))
-        with threads.limited(vars(self).get("jobs")), self._connected() as self.cluster:
+        # What only describes a table says the same each time.
+        self._seed = seed_of((self.seed or 0) if name in ("evaluate", "inspect") else self.seed)
+        with threads.limited(self.jobs), self._connected() as self.cluster:
             getattr(self, f"_{name}")()
 
     def _synth(self) -> None:
         self._check_rows_output(self.table)
-        shares = parse_shares(self.shares)
+        shares = o.parse_shares(self.shares)
         if self.report:
             check_output(self.report, self.table)
             if Path(self.report).resolve() == Path(self.output).resolve():
@@ -50,7 +51,7 @@ class Command(SimpleNamespace):
             from bird.model.assessment import assess
 
             with progress_bar(True) as report:
-                assess(real, self._settings, self.seed, self.target, report).to_html(self.report)
+                assess(real, self._settings, self._seed, self.target, report).to_html(self.report)
 
     def _fit(self) -> None:
         if str(self.output) == "-":
@@ -60,13 +61,13 @@ class Command(SimpleNamespace):
 
     def _sample(self) -> None:
         self._check_rows_output(self.model)
-        self._write_rows(Model.load(self.model), parse_shares(self.shares))
+        self._write_rows(Model.load(self.model), o.parse_shares(self.shares))
 
     def _complete(self) -> None:
         check_format(self.output)
         check_output(self.output, self.model, self.table)
         model = Model.load(self.model)
-        write_table(model.complete(read_table(self.table, **self._reading), self.most_likely, self.seed), self.output)
+        write_table(model.complete(read_table(self.table, **self._reading), self.most_likely, self._seed), self.output)
 
     def _evaluate(self) -> None:
         from bird.evaluation import evaluate
@@ -75,8 +76,8 @@ class Command(SimpleNamespace):
         if self.html:
             check_output(self.html, *paths)
         real, synthetic, holdout = ([read_table(path, **self._reading) for path in paths] + [None])[:3]
-        options = {"target": self.target, "event": self.event, "min_count": self.min_count, "random_state": self.seed}
-        report = evaluate(real, synthetic, holdout=holdout, **options)
+        options = {"target": self.target, "event": self.event, "min_count": self.min_count, "random_state": self._seed}
+        report = evaluate(real, synthetic, holdout=holdout, columns=o.parse_columns(self.columns), **options)
         if self.html:
             report.to_html(self.html)
         print(json.dumps(report.to_dict(), indent=2) if self.as_json else report)
@@ -85,14 +86,13 @@ class Command(SimpleNamespace):
         if is_model_file(self.table):
             print(Model.load(self.table).summary())
             return
-        self.seed, settings = 0, self._settings
-        real = self._read_for_fit()
+        settings, real = self._settings, self._read_for_fit()
         schema, _, _ = Schema.fit(real.rows, columns=settings.columns, rules=settings.rules, min_count=self.min_count)
         print(f"A table of {real.n_rows:,} rows and {real.rows.shape[1]:,} columns\n")
         print(describe_schema(schema.describe()))
 
     def _connected(self) -> AbstractContextManager[Cluster | None]:
-        if vars(self).get("scheduler") is None:
+        if self.scheduler is None:
             return nullcontext()
         from bird.distributed import connect
 
@@ -112,20 +112,18 @@ class Command(SimpleNamespace):
 
     @property
     def _reading(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("encoding", "decimal", "text", "sheet") if vars(self).get(name)}
+        return {"encoding": self.encoding, "decimal": self.decimal, "text": self.text or (), "sheet": self.sheet}
 
     @cached_property
     def _settings(self) -> Settings:
         from bird.model.training import Settings
 
-        given = vars(self).get
-        names = given("generators")
         return Settings(
-            generators=None if names is None else [name.strip() for name in names.split(",")],
-            n_clusters=given("clusters"),
-            max_time=given("max_time"),
-            preset=given("preset", "default"),
-            columns=parse_columns(self.columns),
+            generators=None if self.generators is None else [name.strip() for name in self.generators.split(",")],
+            n_clusters=self.clusters,
+            max_time=self.max_time,
+            preset=self.preset,
+            columns=o.parse_columns(self.columns),
             rules=list(self.rules or ()),
             min_count=self.min_count,
             executor=self.cluster,
@@ -134,16 +132,16 @@ class Command(SimpleNamespace):
     def _read_for_fit(self) -> Subsample:
         from bird.model.training import read_for_fit
 
-        return read_for_fit(self.table, self._settings, self.seed, **self._reading)
+        return read_for_fit(self.table, self._settings, self._seed, **self._reading)
 
     def _fitted(self, real: Subsample) -> Model:
         from bird.model.training import fit_model
 
         with progress_bar(True) as report:
-            return fit_model(real, self._settings, self.seed, report=report)
+            return fit_model(real, self._settings, self._seed, report=report)
 
     def _write_rows(self, model: Model, shares: dict[str, dict[str, float]]) -> None:
-        drawing = model.drawing(self.n, list(self.where or ()), shares, self.seed)
+        drawing = model.drawing(self.n, list(self.where or ()), shares, self._seed)
         with progress_bar(str(self.output) != "-") as report:
 
             def counted(pages: Iterator[Any]) -> Iterator[Any]:

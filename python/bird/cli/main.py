@@ -1,8 +1,12 @@
 """The commands' arguments. The work is in `actions`, which is imported late so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -55,96 +59,55 @@ def _options(
     pass
 
 
-@app.command()
+def _command(*groups: Callable[..., object]) -> Callable[[Callable[..., None]], None]:
+    """Register a function's name, help and arguments, with some groups of options, as a command of `actions`."""
+
+    def register(declared: Callable[..., None]) -> None:
+        def run(**arguments: Any) -> None:
+            _run(declared.__name__, arguments)
+
+        parameters = [parameter for part in (declared, *groups) for parameter in signature(part).parameters.values()]
+        vars(run)["__signature__"] = Signature(parameters)
+        app.command(declared.__name__, help=declared.__doc__)(run)
+
+    return register
+
+
+LEARNING = (o.Running, o.Remote, o.Fitting, o.Typing, o.Ruling, o.Reading)
+
+
+@_command(o.Asking, *LEARNING)
 def synth(
-    context: typer.Context,
     table: o.Table,
     output: o.Output,
-    n: o.NRows = None,
-    where: o.Where = None,
-    shares: o.Shares = None,
     report: Annotated[Path | None, Option(help="Also write an HTML report, from a second fit.")] = None,
     target: Annotated[str | None, Option(help="The column whose prediction the report scores.")] = None,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
-    max_time: o.MaxTime = None,
-    generators: o.Generators = None,
-    clusters: o.Clusters = None,
-    preset: o.Preset = "default",
-    columns: o.Columns = None,
-    rules: o.Rules = None,
-    min_count: o.MinCount = 5,
-    encoding: o.Encoding = "utf-8",
-    decimal: o.Decimal = None,
-    text: o.Text = None,
-    sheet: o.Sheet = None,
 ) -> None:
     """Learn a table and write a synthetic one."""
-    _run(context)
 
 
-@app.command()
-def fit(
-    context: typer.Context,
-    table: o.Table,
-    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
-    max_time: o.MaxTime = None,
-    generators: o.Generators = None,
-    clusters: o.Clusters = None,
-    preset: o.Preset = "default",
-    columns: o.Columns = None,
-    rules: o.Rules = None,
-    min_count: o.MinCount = 5,
-    encoding: o.Encoding = "utf-8",
-    decimal: o.Decimal = None,
-    text: o.Text = None,
-    sheet: o.Sheet = None,
-) -> None:
+@_command(*LEARNING)
+def fit(table: o.Table, output: Annotated[Path, Option("--output", "-o", help="The model file to write.")]) -> None:
     """Learn a table and save the model."""
-    _run(context)
 
 
-@app.command()
-def sample(
-    context: typer.Context,
-    model: o.ModelFile,
-    output: o.Output,
-    n: o.NRows = None,
-    where: o.Where = None,
-    shares: o.Shares = None,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
-) -> None:
+@_command(o.Asking, o.Running, o.Remote)
+def sample(model: o.ModelFile, output: o.Output) -> None:
     """Write new rows from a saved model."""
-    _run(context)
 
 
-@app.command()
+@_command(o.Running, o.Reading)
 def complete(
-    context: typer.Context,
     model: o.ModelFile,
     table: o.Table,
     output: o.Output,
     most_likely: Annotated[bool, Option("--most-likely", help="The most likely values, not a draw.")] = False,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    encoding: o.Encoding = "utf-8",
-    decimal: o.Decimal = None,
-    text: o.Text = None,
-    sheet: o.Sheet = None,
 ) -> None:
     """Fill a table's empty cells and absent columns."""
-    _run(context)
 
 
-@app.command()
+@_command(o.Running, o.Typing, o.Reading)
 def evaluate(
-    context: typer.Context,
     real: Annotated[Path, Argument(metavar="REAL", help="The table that the generator learnt from.")],
     synthetic: Annotated[Path, Argument(metavar="SYNTHETIC", help="Its output.")],
     holdout: Annotated[Path | None, Option(help="Real rows that it never saw. Privacy needs them.")] = None,
@@ -152,42 +115,27 @@ def evaluate(
     event: Annotated[str | None, Option(help="The event column of a survival study.")] = None,
     html: Annotated[Path | None, Option(help="Also write the report as one HTML file.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
-    min_count: o.MinCount = 5,
-    seed: o.Seed = 0,
-    jobs: o.Jobs = None,
-    encoding: o.Encoding = "utf-8",
-    decimal: o.Decimal = None,
-    text: o.Text = None,
 ) -> None:
     """Score any generator's table for fidelity, utility and privacy."""
-    _run(context)
 
 
-@app.command()
-def inspect(
-    context: typer.Context,
-    table: Annotated[Path, Argument(metavar="TABLE|MODEL", show_default=False)],
-    columns: o.Columns = None,
-    rules: o.Rules = None,
-    min_count: o.MinCount = 5,
-    encoding: o.Encoding = "utf-8",
-    decimal: o.Decimal = None,
-    text: o.Text = None,
-    sheet: o.Sheet = None,
-) -> None:
+@_command(o.Typing, o.Ruling, o.Reading)
+def inspect(table: Annotated[Path, Argument(metavar="TABLE|MODEL", show_default=False)]) -> None:
     """Show a table's column types and rules with their reasons, or a model's summary."""
-    _run(context)
 
 
-def _run(context: typer.Context) -> None:
+def _run(name: str, arguments: dict[str, Any]) -> None:
     # Libraries size their pools as they load, and some of them load late.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    if (context.params.get("jobs") or 0) > 0:
-        os.environ["OMP_NUM_THREADS"] = str(context.params["jobs"])
+    if (arguments.get("jobs") or 0) > 0:
+        os.environ["OMP_NUM_THREADS"] = str(arguments["jobs"])
+    # Full collections, also the last one, would search the libraries' many objects to no gain.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     from bird.cli.actions import Command
 
     try:
-        Command(**context.params).run(str(context.info_name))
+        Command(**arguments).run(name)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
