@@ -47,10 +47,15 @@ def test_successive_rejects_drops_the_worst_arm_after_each_phase():
     assert [pulled.count(arm) for arm in ranking] == [12, 12, 8, 6, 5, 4]
 
 
-@pytest.mark.parametrize(("n_high", "winner"), [(2, 0), (3, 1)])
-def test_successive_rejects_judges_by_the_last_quarter_of_the_rewards(n_high, winner):
-    # Each arm gets 12 pulls, so the window holds three.
-    assert play("r-sr", [lambda n: 0.9, lambda n: float(n > 12 - n_high)], 26)[0][0] == winner
+@pytest.mark.parametrize(
+    ("rule", "n_others", "n_pulls", "n_each", "window"),
+    [("r-sr", 0, 26, 12, 12), ("r-sr", 1, 50, 18, 9), ("r-sr-quarter", 0, 26, 12, 3)],
+    ids=["the phase", "half, after a short phase", "a quarter"],
+)
+def test_successive_rejects_averages_its_window(rule, n_others, n_pulls, n_each, window):
+    for level, winner in ((1 / (window + 0.5), 1), (1 / (window - 0.5), 0)):
+        curves = [*flat(level), lambda n: float(n == n_each), *flat(-1) * n_others]
+        assert play(rule, curves, n_pulls)[0][0] == winner
 
 
 @pytest.mark.parametrize("rule", bandit.RULES)

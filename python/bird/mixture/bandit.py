@@ -6,6 +6,7 @@ Each rule takes `pull`, which trains an arm for one slice and returns its reward
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from math import ceil, sqrt
 from statistics import fmean
 from typing import TypeAlias
@@ -19,15 +20,21 @@ def schedule(n_arms: int, n_pulls: int) -> list[int]:
     return [max(ceil((n_pulls - n_arms) / (log_bar * (n_arms + 1 - phase))), 1) for phase in range(1, n_arms)]
 
 
-def successive_rejects(pull: Pull, n_arms: int, n_pulls: int) -> list[int]:
-    """R-SR: after each phase, drop the arm whose latest rewards are lowest."""
+def successive_rejects(pull: Pull, n_arms: int, n_pulls: int, *, whole_phase: bool = True) -> list[int]:
+    """R-SR: after each phase, drop the arm whose latest rewards are lowest.
+
+    The BIRD paper averages the whole phase. Its late phases can be short or empty, so at least the latest half counts.
+    Mussi et al. average the latest quarter, which suits rewards that rise fast and have little noise.
+    """
     rewards: list[list[float]] = [[] for _ in range(n_arms)]
     survivors, dropped = list(range(n_arms)), []
     for n_wanted in schedule(n_arms, n_pulls):
-        while len(rewards[survivors[0]]) < n_wanted:
+        n_new = n_wanted - len(rewards[survivors[0]])
+        for _ in range(n_new):
             for arm in survivors:
                 rewards[arm].append(pull(arm))
-        dropped.append(min(reversed(survivors), key=lambda arm: _recent(rewards[arm])))
+        window = max(n_new, n_wanted // 2, 1) if whole_phase else max(n_wanted // 4, 1)
+        dropped.append(min(reversed(survivors), key=lambda arm: fmean(rewards[arm][-window:])))
         survivors.remove(dropped[-1])
     return survivors + dropped[::-1]
 
@@ -52,9 +59,9 @@ def upper_confidence(pull: Pull, n_arms: int, n_pulls: int, exploration: float =
 
 
 def equal_split(pull: Pull, n_arms: int, n_pulls: int) -> list[int]:
-    """The same pulls for every arm."""
+    """The same pulls for every arm, judged by the latest half."""
     rewards = [[pull(arm) for _ in range(max(n_pulls // n_arms, 1))] for arm in range(n_arms)]
-    return sorted(range(n_arms), key=lambda arm: -_recent(rewards[arm]))
+    return sorted(range(n_arms), key=lambda arm: -fmean(rewards[arm][len(rewards[arm]) // 2 :]))
 
 
 def _recent(rewards: list[float]) -> float:
@@ -63,6 +70,7 @@ def _recent(rewards: list[float]) -> float:
 
 RULES: dict[str, Callable[[Pull, int, int], list[int]]] = {
     "r-sr": successive_rejects,
+    "r-sr-quarter": partial(successive_rejects, whole_phase=False),
     "r-ucbe": upper_confidence,
     "equal": equal_split,
 }

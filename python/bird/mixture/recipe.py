@@ -22,7 +22,7 @@ class Recipe:
     whole_table: bool = True
     """Whether the whole table competes with the clusters as a region."""
 
-    bandit: Literal["r-sr", "r-ucbe", "equal", "random", "shared"] = "r-sr"
+    bandit: Literal["r-sr", "r-sr-quarter", "r-ucbe", "equal", "random", "shared"] = "r-sr-quarter"
     """The last two hold no race: a random generator for each cluster, or one random kind for all."""
 
     n_pulls: int = 8
@@ -61,6 +61,7 @@ PAPER = Recipe(
     embedding="umap",
     max_clusters=10,
     whole_table=False,
+    bandit="r-sr",
     n_pulls=50,
     race_share=0.2,
     race_rows=0.2,

@@ -46,12 +46,14 @@ class TrainingReward:
     def __init__(self, space: Space, rows: Rows, seed: int) -> None:
         self._space, self._seed, self._n_calls = space, seed, 0
         self._real = space.embed(rows.values[rows.draw(int(np.clip(len(rows), 2, 2000)), stream(seed))])
-        self._bandwidth = kernels.median_bandwidth(self._real)
+        self._bandwidth = [kernels.median_bandwidth(self._real)]
+        self._within = kernels.kernel_means(self._real, None, self._bandwidth)
 
     def __call__(self, sampler: Sampler, budget: Budget) -> float:
         self._n_calls += 1
         made = self._space.embed(sampler.sample(PAPER_SAMPLES, derive(self._seed, self._n_calls)))
-        return -kernels.mmd2(self._real, made, self._bandwidth)
+        within = self._within + kernels.kernel_means(made, None, self._bandwidth)
+        return float((2 * kernels.kernel_means(self._real, made, self._bandwidth) - within)[0])
 
 
 class ValidationReward:
