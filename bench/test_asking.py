@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from bench.tables import TARGETS, halves, plain
 from lightgbm import LGBMClassifier
+from scipy.stats import ks_2samp
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
@@ -16,7 +17,8 @@ import bird
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-N_ROWS = 200_000
+N_ROWS = (300, 200_000)
+REJECTED_ROWS = 2_000_000
 # Each is met by about 0.1% of the real rows.
 RARE = {
     "adult": {"native-country": "Greece"},
@@ -40,12 +42,27 @@ def fitted(path, seed=0):
 
 
 @pytest.mark.parametrize("is_rare", [False, True], ids=["plain", "rare"])
+@pytest.mark.parametrize("n", N_ROWS)
 @pytest.mark.parametrize("name", RARE)
-def test_condition(benchmark, data, name, is_rare):
-    benchmark.group = f"{N_ROWS:,} rows of {name}"
+def test_condition(benchmark, data, name, n, is_rare):
+    benchmark.group = f"{n:,} rows of {name}"
     model = fitted(data(name))[0]
-    rows = benchmark.pedantic(model.sample, (N_ROWS,), {"where": RARE[name] if is_rare else None}, rounds=1)
-    assert len(rows) == N_ROWS
+    model.sample(10, where=RARE[name])  # imports
+    rows = benchmark.pedantic(model.sample, (n,), {"where": RARE[name] if is_rare else None}, rounds=1)
+    assert len(rows) == n
+
+
+@pytest.mark.benchmark(group="plain rejection")
+@pytest.mark.parametrize("name", ["california", "magic"])
+def test_rejection(benchmark, data, name):
+    """The largest Kolmogorov-Smirnov distance of a column from the rows that rejection keeps, and what chance gives."""
+    model, ((column, (least, _)),) = fitted(data(name))[0], RARE[name].items()
+    batches = model.sample_batches(REJECTED_ROWS, random_state=0)
+    kept = benchmark.pedantic(lambda: plain(pd.concat(rows[rows[column] >= least] for rows in batches)), rounds=1)
+    for n in (3000, N_ROWS[-1]):
+        rows = plain(model.sample(n, where=RARE[name], random_state=0)).select_dtypes("number")
+        benchmark.extra_info[f"{n:,} rows"] = max(ks_2samp(rows[c].dropna(), kept[c].dropna())[0] for c in rows)
+    benchmark.extra_info["chance, at 95% for ten columns"] = 1.73 * (1 / len(kept) + 1 / 3000) ** 0.5
 
 
 def forest_imputer(real, peer):

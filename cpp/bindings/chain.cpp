@@ -81,6 +81,21 @@ py::list correct_links(const Chain& chain, const ChainRows& training, const Chai
   return results;
 }
 
+// A tilt is its edges and its factors.
+py::tuple given(const Chain& chain, const Array<double>& low, const Array<double>& high, int n_particles,
+                std::uint64_t seed, const std::optional<std::pair<Array<float>, Array<float>>>& tilt) {
+  const Tilt view = tilt ? Tilt{span(tilt->first), matrix(tilt->second)} : Tilt{};
+  return weighted(low, [&](Matrix<double> rows, std::span<double> log_weights) {
+    sample_given(chain, matrix(low), matrix(high), n_particles, view, seed, rows, log_weights);
+  });
+}
+
+Array<float> masses_of(const Chain& chain, const Array<double>& rows, const Array<float>& edges) {
+  Array<float> masses({rows.size(), edges.size() - 1});
+  released([&, view = writable(masses)] { strata_masses(chain, matrix(rows), span(edges), view); });
+  return masses;
+}
+
 }  // namespace
 
 void bind_chain(py::module_& module) {
@@ -97,12 +112,9 @@ void bind_chain(py::module_& module) {
            [](const Chain& chain, std::size_t n, std::uint64_t seed) {
              return sampled(n, chain.space.size(), [&](Matrix<double> rows) { sample(chain, seed, rows); });
            })
-      .def("sample_given", [](const Chain& chain, const Array<double>& low, const Array<double>& high,
-                              int n_particles, std::uint64_t seed) {
-        return weighted(low, [&](Matrix<double> rows, std::span<double> log_weights) {
-          sample_given(chain, matrix(low), matrix(high), n_particles, seed, rows, log_weights);
-        });
-      });
+      .def("sample_given", &given, py::arg("low"), py::arg("high"), py::arg("n_particles"), py::arg("seed"),
+           py::arg("tilt") = py::none())
+      .def("strata_masses", &masses_of);
 }
 
 }  // namespace bird::bindings

@@ -5,9 +5,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ks_2samp
 
 import bird
 from bird.generators.gmm import GaussianMixture
+from bird.mixture import conditioning
 from bird.model import drawing
 from product.common import Independent, needs_torch
 
@@ -95,10 +97,19 @@ def test_a_rare_class_keeps_its_own_tie():
     assert (rows["debt"] - 0.4 * rows["income"]).mean() == pytest.approx(6, abs=1.5)
 
 
-def test_many_rows_of_a_slow_condition_are_as_right_as_a_few():
-    few, many = (fitted("default").sample(n, where={"debt": (29, None)}, random_state=0) for n in (4000, 30_000))
-    assert many["debt"].min() >= 29
-    assert many["income"].mean() == pytest.approx(few["income"].mean(), abs=0.7)
+@pytest.mark.parametrize("is_taught", [False, True])
+def test_a_far_tail_gives_the_rows_that_plain_rejection_would(monkeypatch, is_taught):
+    monkeypatch.setattr(conditioning, "TAUGHT_PROPOSALS", 0 if is_taught else np.inf)
+    rows, kept = fitted("default").sample(6000, where={"debt": (31, None)}, random_state=0), rejected()
+    assert rows["debt"].min() >= 31
+    for name in ("income", "debt", "fee", "opened"):
+        assert ks_2samp(pd.to_numeric(rows[name]), pd.to_numeric(kept[name])).statistic < 0.08, name
+    assert (rows["grade"] == "rare").mean() == pytest.approx((kept["grade"] == "rare").mean(), abs=0.06)
+
+
+@cache
+def rejected():
+    return fitted("default").sample(200_000, random_state=1).query("debt >= 31")
 
 
 @pytest.mark.parametrize(

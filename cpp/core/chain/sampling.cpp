@@ -75,14 +75,57 @@ void choose_bins(const Link& link, const ChainBlock& block, const Density& densi
   }
 }
 
+// The density's mass in each stratum.
+void measure_strata(const Density& density, std::span<const float> edges, std::vector<Lanes>& masses) {
+  masses.resize(std::max(masses.size(), edges.size()));
+  for (std::size_t k = 0; k < edges.size(); ++k) {
+    Lanes edge;
+    std::ranges::fill(edge.at, edges[k]);
+    density_loops().mass_below(density, edge, masses[k]);
+    for (int i = 0; i < kBlock && k > 0; ++i)
+      masses[k - 1].at[i] = std::max(masses[k].at[i] - masses[k - 1].at[i], 0.0f) + kLeastMass;
+  }
+}
+
+// Narrows free bounds to one stratum, and divides the weights by the chance of choosing it.
+void choose_strata(const Density& density, std::span<const float> edges, const float* factors, Random& random,
+                   Bounds& bounds, Values& weights, std::vector<Lanes>& scratch) {
+  measure_strata(density, edges, scratch);
+  const std::size_t n_strata = edges.size() - 1;
+  Lanes totals{}, running{}, targets;
+  for (std::size_t k = 0; k < n_strata; ++k) {
+    for (int i = 0; i < kBlock; ++i) totals.at[i] += scratch[k].at[i] *= factors[k];
+  }
+  fill_uniform(random, targets);
+  std::array<int, kBlock> chosen{};
+  for (std::size_t k = 0; k + 1 < n_strata; ++k) {
+    for (int i = 0; i < kBlock; ++i)
+      chosen[i] += (running.at[i] += scratch[k].at[i]) <= targets.at[i] * totals.at[i];
+  }
+  for (int i = 0; i < kBlock; ++i) {
+    bounds.low.at[i] = edges[chosen[i]], bounds.high.at[i] = edges[chosen[i] + 1];
+    weights[i] *= totals.at[i] / scratch[chosen[i]].at[i];
+  }
+  bounds.any = true;
+}
+
+// The factors of a column that is tilted, or null.
+const float* factors_of(Tilt tilt, int column) {
+  if (tilt.factors.n_rows == 0) return nullptr;
+  const float* factors = tilt.factors.row(column);
+  return *std::max_element(factors, factors + tilt.factors.n_columns) > 0 ? factors : nullptr;
+}
+
 // Draws the link's column inside the bounds, and returns each row's importance weight.
 Values draw_column(const Chain& chain, const Link& link, LinkDensity& link_density, const Bounds& allowed,
-                   Random& random, ChainBlock& block, std::vector<Lanes>& scratch) {
+                   Tilt tilt, Random& random, ChainBlock& block, std::vector<Lanes>& scratch) {
   block.predict(chain, link);
   const Density& density = link_density.of(block, link.parameters.data());
   Bounds bounds = allowed;
   Values weights;
   weights.fill(1);
+  if (const float* factors = factors_of(tilt, link.column); factors && !bounds.any)
+    choose_strata(density, tilt.edges, factors, random, bounds, weights, scratch);
   if (link.trees.size() > 0) choose_bins(link, block, density, random, bounds, weights);
   Lanes uniform[2], scores, parts, masses;
   fill_uniform(random, uniform[0]), fill_uniform(random, uniform[1]);
@@ -176,7 +219,7 @@ class Particles {
 };
 
 // Takes blocks [begin, end) along the chain. step(index, link, draw, block, random) sets the link's column by
-// calling draw(bounds), and finish(index, block, random) reads the rows.
+// calling draw(bounds, tilt), and finish(index, block, random) reads the rows.
 template <class Step, class Finish>
 void run_blocks(const Chain& chain, std::uint64_t seed, std::size_t begin, std::size_t end, Step step,
                 Finish finish) {
@@ -187,8 +230,8 @@ void run_blocks(const Chain& chain, std::uint64_t seed, std::size_t begin, std::
     LinkDensity density(link);
     for (std::size_t index = 0; index < blocks.size(); ++index) {
       ChainBlock& block = blocks[index];
-      const auto draw = [&](const Bounds& bounds) {
-        return draw_column(chain, link, density, bounds, random, block, scratch);
+      const auto draw = [&](const Bounds& bounds, Tilt tilt) {
+        return draw_column(chain, link, density, bounds, tilt, random, block, scratch);
       };
       step(index, link, draw, block, random);
       block.observe(chain, link);
@@ -202,28 +245,30 @@ void run_blocks(const Chain& chain, std::uint64_t seed, std::size_t begin, std::
 void sample(const Chain& chain, std::uint64_t seed, Matrix<double> rows) {
   require(rows.n_columns == chain.space.size(), "the rows do not fit the chain");
   const Bounds everything;
-  parallel_blocks((rows.n_rows + kBlock - 1) / kBlock, kBlocksPerTask,
-                  [&](std::size_t begin, std::size_t end) {
-                    run_blocks(
-                        chain, seed, begin, end,
-                        [&](std::size_t, const Link&, auto draw, ChainBlock&, Random&) { draw(everything); },
-                        [&](std::size_t index, const ChainBlock& block, Random&) {
-                          const std::size_t first = (begin + index) * kBlock;
-                          for (std::size_t i = first; i < std::min(first + kBlock, rows.n_rows); ++i) {
-                            for (std::size_t j = 0; j < rows.n_columns; ++j)
-                              rows(i, j) = block.values[j][i - first];
-                          }
-                        });
-                  });
+  parallel_blocks(
+      (rows.n_rows + kBlock - 1) / kBlock, kBlocksPerTask, [&](std::size_t begin, std::size_t end) {
+        run_blocks(
+            chain, seed, begin, end,
+            [&](std::size_t, const Link&, auto draw, ChainBlock&, Random&) { draw(everything, {}); },
+            [&](std::size_t index, const ChainBlock& block, Random&) {
+              const std::size_t first = (begin + index) * kBlock;
+              for (std::size_t i = first; i < std::min(first + kBlock, rows.n_rows); ++i) {
+                for (std::size_t j = 0; j < rows.n_columns; ++j) rows(i, j) = block.values[j][i - first];
+              }
+            });
+      });
 }
 
-void sample_given(const Chain& chain, Rows low, Rows high, int n_particles, std::uint64_t seed,
+void sample_given(const Chain& chain, Rows low, Rows high, int n_particles, Tilt tilt, std::uint64_t seed,
                   Matrix<double> rows, std::span<double> log_weights) {
   require(n_particles > 0 && kBlock % n_particles == 0, "the particle count must divide the block size");
   for (const Rows bounds : {low, high}) {
     require(bounds.n_rows == rows.n_rows && bounds.n_columns == chain.space.size(),
             "the evidence has the wrong shape");
   }
+  require(tilt.factors.n_rows == 0 || (tilt.factors.n_rows == chain.space.size() && tilt.edges.size() > 1 &&
+                                       tilt.factors.n_columns == tilt.edges.size() - 1),
+          "the tilt has the wrong shape");
   const std::size_t per_block = kBlock / n_particles, n_blocks = (rows.n_rows + per_block - 1) / per_block;
   parallel_blocks(n_blocks, kBlocksPerTask, [&](std::size_t begin, std::size_t end) {
     std::vector<Particles> particles;
@@ -232,14 +277,33 @@ void sample_given(const Chain& chain, Rows low, Rows high, int n_particles, std:
         chain, seed, begin, end,
         [&](std::size_t index, const Link& link, auto draw, ChainBlock& block, Random& random) {
           const Bounds bounds = particles[index].bounds(chain.space[link.column], link.column);
-          const Values weights = draw(bounds);
-          if (!bounds.any) return;
+          const Values weights = draw(bounds, tilt);
+          if (!bounds.any && !factors_of(tilt, link.column)) return;
           particles[index].hold(block.values[link.column], link.column);
           particles[index].reweigh(weights, block, random);
         },
         [&](std::size_t index, const ChainBlock& block, Random& random) {
           particles[index].write(block, random, rows, log_weights);
         });
+  });
+}
+
+void strata_masses(const Chain& chain, Rows rows, std::span<const float> edges, Matrix<float> masses) {
+  require(rows.n_columns == chain.space.size() && edges.size() > 1, "the rows do not fit the chain");
+  parallel_blocks(rows.n_rows, kBlock, [&](std::size_t begin, std::size_t end) {
+    ChainBlock block(chain);
+    std::vector<Lanes> found;
+    for (const Link& link : chain.links) {
+      for (int i = 0; i < kBlock; ++i)
+        block.values[link.column][i] = rows(std::min(begin + i, end - 1), link.column);
+      block.predict(chain, link);
+      measure_strata(LinkDensity(link).of(block, link.parameters.data()), edges, found);
+      for (std::size_t i = begin; i < end; ++i) {
+        for (std::size_t k = 0; k < masses.n_columns; ++k)
+          masses(i * rows.n_columns + link.column, k) = found[k].at[i - begin];
+      }
+      block.observe(chain, link);
+    }
   });
 }
 

@@ -3,101 +3,181 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bird.encoded import Array, Condition, Evidence
-from bird.generators import Rows
+from bird.generators import Generator, Rows
+from bird.generators.chain import Chain
+from bird.generators.chain.tilted import Tilted, n_effective
+from bird.generators.protocol import deal
 from bird.generators.stand_in import taught_chain
 from bird.mixture.mixture import Component, Mixture
 from bird.seeds import derive, stream
+from bird.space import Space
 
 PILOT_SIZES = (4096, 32_768)
 LEAST_PILOT_ROWS = 100
 # The share of the conditional mass that may lie above the ceiling of the weights, and so be under-drawn.
 CUT_MASS = 0.02
 LEAST_RATE = 1e-3
-# Many rows of a slow condition come from a chain that has learnt this many of them.
+# A condition is slow if its proposals are kept this many times less often than plain ones.
+SLOWDOWN = 3.0
+TILTING_SIZES = (1024, 1536, 3072)
+LEAST_TILTED_ROWS = 12
+# Tilting is tried if it could spare so many proposals.
+TILTED_PROPOSALS = 30_000
+# Each strand is a whole model. So one that stays this many times slower than the best gives up some of its share.
+SLOW_STRAND = 5
+# Many rows of a slow condition come from a chain that has learnt this many of them, if that spares so many proposals.
 TAUGHT_ROWS = 5000
-SLOW_RATE = 0.2
+TAUGHT_PROPOSALS = 400_000
 LENIENCE = 10
 BLOCK_CELLS = 1_000_000
 
 
-class Conditioned:
-    """A pilot finds each component's ceiling of weights. Proposals then come from the components in proportion to
-    their ceilings and are kept by weight, so each counts by its weight times its probability of the evidence.
-    """
+class Boxes:
+    """A condition as evidence: one interval of each bounded field at a time, picked by its marginal probability."""
 
-    def __init__(self, mixture: Mixture, bounds: Condition, accept: Callable[[Array], Array], seed: int) -> None:
-        self._mixture, self._bounds, self._accept, self._seed = mixture, bounds, accept, seed
+    def __init__(self, space: Space, bounds: Condition) -> None:
+        self._space = space
         self._parts = {j: (np.array(parts, float), self._chances(j, parts)) for j, parts in bounds.items()}
-        pilots = np.array([self._pilot(k) for k in range(len(mixture.components))])
-        self._log_ceilings, log_means = pilots.T
-        self.rate = 0.0
-        """The share of proposals that are kept; 0 if the condition cannot be met."""
-        if np.isfinite(log_means).any():
-            self.rate = float(np.exp(np.logaddexp.reduce(log_means) - np.logaddexp.reduce(self._log_ceilings)))
 
-    def propose(self, n: int, seed: int) -> Array:
-        """Those of `n` proposals that are kept."""
-        return self._kept(n, seed, 1).values
-
-    def for_rows(self, n: int) -> Conditioned:
-        """The cheaper way to `n` rows: this, or a chain taught by its weighted rows."""
-        if self.rate > SLOW_RATE or n < 4 * TAUGHT_ROWS:
-            return self
-        space, parts = self._mixture.space, list[Rows]()
-        size = int(np.clip(TAUGHT_ROWS / self.rate / LENIENCE, 4096, BLOCK_CELLS // len(space)))
-        while sum(map(len, parts)) < TAUGHT_ROWS and len(parts) * size < 2 * TAUGHT_ROWS / self.rate:
-            kept = self._kept(size, derive(self._seed, "taught", len(parts)), LENIENCE)
-            parts.append(kept.where(self._accept(kept.values)))
-        rows = Rows(np.vstack([part.values for part in parts]), np.concatenate([part.weights for part in parts]))
-        taught = Mixture(space, [Component(taught_chain(space, rows), 1.0, "")])
-        return Conditioned(taught, self._bounds, self._accept, self._seed)
-
-    def _kept(self, n: int, seed: int, lenience: float) -> Rows:
-        """Rejection under a ceiling that is `lenience` times lower. Rows above it keep the excess as their weight."""
-        rng, shares = stream(seed), np.exp(self._log_ceilings - self._log_ceilings.max())
-        chosen = Rows(shares, shares).draw(n, rng)
-        rows, log_weights = self._weighted(chosen, seed)
-        chances = lenience * np.exp(np.minimum(log_weights - self._log_ceilings[chosen], 0))
-        return Rows(rows, np.maximum(chances, 1)).where(rng.random(n) < chances)
+    def propose(self, mixture: Mixture, n: int, seed: int) -> tuple[Array, Array]:
+        """Rows of a mixture of one component, and their log weights. Forests share the work of a run of equal boxes."""
+        evidence, rng, log_chances = Evidence.free(n, len(self._space)), stream(seed, "parts"), np.zeros(n)
+        picks = [rng.choice(len(p), n, p=p) for _, p in self._parts.values()]
+        order = np.lexsort(picks) if picks else None
+        for (j, (parts, chances)), picked in zip(self._parts.items(), picks, strict=True):
+            evidence.low[:, j], evidence.high[:, j] = parts[picked[order]].T
+            log_chances += np.log(chances)[picked[order]]
+        rows, log_weights = mixture.sample_given(evidence, np.zeros(n, int), seed)
+        return rows, log_weights - log_chances
 
     def _chances(self, j: int, parts: list[tuple[float, float]]) -> Array:
-        """How often to propose each of a field's intervals: by its marginal probability."""
         from scipy.special import ndtr
 
-        space, evidence = self._mixture.space, Evidence.free(len(parts), len(self._mixture.space))
+        space, evidence = self._space, Evidence.free(len(parts), len(self._space))
         evidence.low[:, j], evidence.high[:, j] = np.array(parts, float).T
         low, high = (ndtr(ends[:, j]) for ends in space.intervals(evidence))
         masses = np.where(np.isnan(evidence.low[:, j]), space.gap_shares[j], np.maximum(high - low, 0)) + 1e-4
         return masses / masses.sum()
 
-    def _weighted(self, chosen: Array, seed: int) -> tuple[Array, Array]:
-        evidence, rng = Evidence.free(len(chosen), len(self._mixture.space)), stream(seed, "parts")
-        picks = np.array([rng.choice(len(p), len(chosen), p=p) for _, p in self._parts.values()])
-        order = np.lexsort(picks)  # forests share the work of equal evidence that comes in a run
-        log_chances = np.zeros(len(chosen))
-        for (j, (parts, chances)), picked in zip(self._parts.items(), picks[:, order], strict=True):
-            evidence.low[:, j], evidence.high[:, j] = parts[picked].T
-            log_chances += np.log(chances)[picked]
-        rows, log_weights = self._mixture.sample_given(evidence, chosen[order], seed)
-        back = np.argsort(order)
-        return rows[back], (log_weights - log_chances)[back]
 
-    def _pilot(self, k: int) -> tuple[float, float]:
-        """The logs of component k's ceiling, and of its mean weight once cut there."""
+@dataclass(frozen=True)
+class Proposer:
+    """A mixture of one component, with what a pilot found: the ceiling of its weights, and their mean once cut there."""
+
+    mixture: Mixture
+    share: float
+    log_ceiling: float = -np.inf
+    rate: float = 0.0
+    """The mean weight over the ceiling."""
+
+
+class Conditioned:
+    """Proposals come from the components in proportion to their ceilings and are kept by weight, so each component
+    counts by its share times its probability of the evidence. `n` is the number of rows that will be wanted.
+    """
+
+    def __init__(
+        self, mixture: Mixture, bounds: Condition, accept: Callable[[Array], Array], n: int, seed: int
+    ) -> None:
+        self._boxes, self._accept, self._seed = Boxes(mixture.space, bounds), accept, seed
+        self._slow_rate, self._n = mixture.acceptance / SLOWDOWN, n
+        self._hold(mixture)
+        if 0 < self.rate < self._slow_rate and n >= TAUGHT_ROWS and n / self.rate > TAUGHT_PROPOSALS:
+            self._hold(self._taught(mixture.space))
+
+    def propose(self, n: int, seed: int) -> Array:
+        """Those of `n` proposals that are kept."""
+        return self._kept(n, seed, 1).values
+
+    def _hold(self, mixture: Mixture) -> None:
+        pairs = zip(mixture.components, mixture.weights.tolist(), strict=True)
+        found = [
+            proposer
+            for k, (component, share) in enumerate(pairs)
+            for proposer in self._prepare(replace(mixture, components=[component]), share, derive(self._seed, k))
+        ]
+        self._proposers = [proposer for proposer in found if proposer.rate > 0]
+        self._shares, self.rate = _pooled(self._proposers)
+        """The rate is the share of proposals that are kept; 0 if the condition cannot be met."""
+
+    def _prepare(self, mixture: Mixture, share: float, seed: int) -> list[Proposer]:
+        """The proposers for one component: itself or, if it is a slow chain, its tilted strands."""
+        chain = mixture.components[0].conditional()
         for size in PILOT_SIZES:
-            rows, log_weights = self._weighted(np.full(size, k), derive(self._seed, k, size))
-            log_weights = log_weights[np.isfinite(log_weights)][self._accept(rows[np.isfinite(log_weights)])]
-            top = log_weights.max(initial=-np.inf)
-            weights = np.sort(np.exp(log_weights - top))
-            if weights.sum() ** 2 > LEAST_PILOT_ROWS * (weights**2).sum():
+            upright, rows = self._pilot(mixture, share, size, derive(seed, size))
+            is_slow = upright.rate < min(self._slow_rate, self._n / TILTED_PROPOSALS)
+            if isinstance(chain, Chain) and is_slow and len(rows) >= LEAST_TILTED_ROWS:
+                tilted = self._strands(upright, chain, rows, seed)
+                return tilted if _pooled(tilted)[1] > upright.rate else [upright]
+            if n_effective(rows.weights) > LEAST_PILOT_ROWS:
                 break
-        if len(weights) == 0:
-            return -np.inf, -np.inf
+        return [upright]
+
+    def _strands(self, upright: Proposer, chain: Chain, rows: Rows, seed: int) -> list[Proposer]:
+        strands = enumerate(Tilted.strands_of(chain))
+        tilted = [self._tilted(upright.mixture, one, share, rows, derive(seed, k)) for k, (one, share) in strands]
+        best = max(one.rate for one in tilted)
+        shares = [one.share * min(one.rate * SLOW_STRAND, best) for one in tilted]
+        pairs = zip(tilted, shares, strict=True)
+        return [replace(one, share=upright.share * share / sum(shares)) for one, share in pairs if share]
+
+    def _tilted(self, mixture: Mixture, strand: Tilted, share: float, rows: Rows, seed: int) -> Proposer:
+        """Each pilot's rows set the next one's tilt. The last pilot finds the ceiling."""
+        for k, size in enumerate(TILTING_SIZES):
+            strand = strand.towards(rows) if len(rows) else strand
+            proposer, rows = self._pilot(_of_one(mixture, strand), share, size, derive(seed, "tilt", k))
+        return proposer
+
+    def _pilot(self, mixture: Mixture, share: float, size: int, seed: int) -> tuple[Proposer, Rows]:
+        rows, log_weights = self._boxes.propose(mixture, size, seed)
+        passes = np.isfinite(log_weights)
+        passes[passes] = self._accept(rows[passes])
+        if not passes.any():
+            return Proposer(mixture, share), Rows.of(rows[passes])
+        top = log_weights[passes].max()
+        passed = Rows(rows[passes], np.exp(np.maximum(log_weights[passes] - top, -200)))
+        weights = np.sort(passed.weights)
         kept = np.cumsum(weights) + weights * np.arange(len(weights))[::-1]
-        is_enough = (kept >= (1 - CUT_MASS) * kept[-1]) | (kept < LEAST_RATE * len(weights) * weights)
-        ceiling = int(np.argmax(is_enough))
-        return float(top + np.log(weights[ceiling])), float(top + np.log(kept[ceiling] / size))
+        ceiling = np.argmax((kept >= (1 - CUT_MASS) * kept[-1]) | (kept < LEAST_RATE * len(weights) * weights))
+        rate = kept[ceiling] / size / weights[ceiling]
+        return Proposer(mixture, share, float(top + np.log(weights[ceiling])), float(rate)), passed
+
+    def _taught(self, space: Space) -> Mixture:
+        parts: list[Rows] = []
+        size = int(np.clip(TAUGHT_ROWS / self.rate / LENIENCE, 4096, BLOCK_CELLS // len(space)))
+        while sum(n_effective(part.weights) for part in parts) < TAUGHT_ROWS:
+            kept = self._kept(size, derive(self._seed, "taught", len(parts)), LENIENCE)
+            parts.append(kept.where(self._accept(kept.values)))
+            if len(parts) * size > 2 * TAUGHT_ROWS / self.rate:
+                break
+        return Mixture(space, [Component(taught_chain(space, _joined(parts)), 1.0, "")])
+
+    def _kept(self, n: int, seed: int, lenience: float) -> Rows:
+        """Rejection under a ceiling that is `lenience` times lower. Rows above it keep the excess as their weight."""
+        rng, parts = stream(seed), []
+        for k, mine in deal(n, self._shares, rng):
+            rows, log_weights = self._boxes.propose(self._proposers[k].mixture, len(mine), derive(seed, k))
+            chances = lenience * np.exp(np.minimum(log_weights - self._proposers[k].log_ceiling, 0))
+            parts.append(Rows(rows, np.maximum(chances, 1)).where(rng.random(len(mine)) < chances))
+        kept = _joined(parts)
+        return kept.where(rng.permutation(len(kept)))
+
+
+def _pooled(proposers: list[Proposer]) -> tuple[Array, float]:
+    """Each one's share of the proposals, and the rate of them all."""
+    log_shares = np.array([np.log(proposer.share) + proposer.log_ceiling for proposer in proposers])
+    shares = np.exp(log_shares - np.logaddexp.reduce(log_shares, initial=-np.inf))
+    return shares, float(shares @ [proposer.rate for proposer in proposers])
+
+
+def _of_one(mixture: Mixture, generator: Generator) -> Mixture:
+    return replace(mixture, components=[Component(generator, 1.0, "")])
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    return Rows(np.vstack([part.values for part in parts]), np.concatenate([part.weights for part in parts]))

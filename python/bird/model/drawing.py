@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from bird import _core
-from bird.encoded import Array, Condition
+from bird.encoded import Array
+from bird.generators import Conditional
 from bird.mixture.conditioning import BLOCK_CELLS, Conditioned
 from bird.mixture.mixture import Mixture
 from bird.model.aiming import Aim
@@ -40,19 +41,19 @@ class Source:
         self._rate = mixture.acceptance if mixture else 1.0
         self._mixture = mixture
         self._n_fields = len(schema.fields)
-        bounds: Condition = {}
         if mixture and self._condition:
             self._aim = aim = Aim(schema.rules, mixture.space, self._condition)
             bounds = {
                 j: mixture.space.within_range(j, parts) for j, parts in aim.widened(self._condition.bounds).items()
             }
-        if mixture and bounds:
+            # A condition that bounds no field can still be leant towards, but is not worth a stand-in.
+            if not bounds and not all(isinstance(part.generator, Conditional) for part in mixture.components):
+                return
             if not all(bounds.values()):
                 raise self._refusal()
-            conditioned = Conditioned(mixture, bounds, self._would_pass, derive(seed, "pilot"))
+            conditioned = Conditioned(mixture, bounds, self._would_pass, n, derive(seed, "pilot"))
             if conditioned.rate == 0:
                 raise self._refusal()
-            conditioned = conditioned.for_rows(n)
             self._propose, self._rate = conditioned.propose, conditioned.rate
 
     def take(self, n: int, seed: int, *, is_balanced: bool) -> Array:
@@ -61,17 +62,24 @@ class Source:
             return self._draw(n, seed)
         row_seconds = THINNING_SECONDS + self._mixture.row_seconds() / self._rate
         n_halvings = int(np.clip(np.log2(BALANCING_SECONDS / (n * row_seconds)), 0, MAX_HALVINGS))
+        # A slow condition gets fewer, so that it costs at most about twice what a plain draw of this size may.
+        affordable = MAX_HALVINGS + 1 + np.log2(self._rate / self._mixture.acceptance)
+        n_halvings = min(n_halvings, int(max(affordable, 0)))
         rows = self._draw(n << n_halvings, seed)
         return (
             rows[_core.thin(self._mixture.space.bins(rows), n_halvings, derive(seed, "thin"))] if n_halvings else rows
         )
 
     def _draw(self, n: int, seed: int) -> Array:
-        """Blocks start small and grow, so that a few rows cost little."""
+        """Blocks start small and grow, so that a few rows cost little.
+
+        Without a condition they do not depend on `n`, so a larger draw begins with the rows of a smaller one.
+        """
         blocks, n_kept, n_tried = [np.empty((0, self._n_fields))], 0, 0
         while n_kept < n:
-            to_fill_page = int(1.02 * (PAGE_ROWS - n_kept) / (n_kept / n_tried if n_kept else self._rate))
-            size = max(min(2 * n_tried, to_fill_page, BLOCK_CELLS // (self._n_fields + 1)), FIRST_BLOCK)
+            wanted = (n if self._condition else PAGE_ROWS) - n_kept
+            enough = int(1.02 * wanted / (n_kept / n_tried if n_kept else self._rate))
+            size = max(min(2 * n_tried, enough, BLOCK_CELLS // (self._n_fields + 1)), FIRST_BLOCK)
             rows = self._aim(self._propose(size, derive(seed, len(blocks))))
             passes = self._accept(rows, seed=derive(seed, len(blocks)))
             blocks.append(rows if passes.all() else rows[passes])
