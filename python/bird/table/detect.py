@@ -67,7 +67,7 @@ def _finding(cells: Cells, kind: str, table: list[Cells]) -> Finding | None:
         return None
     found = identity.recognise(cells, table)
     if kind:
-        found = found or Finding("", Owner.LIKELY)
+        found = found or identity.declared(cells)
         owner = {"key": Owner.NOBODY, "person": Owner.DECLARED}.get(kind, found.owner)
         return replace(found, reason="declared", owner=owner, key=kind == "key")
     if found and found.unless_quantity:

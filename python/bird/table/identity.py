@@ -52,6 +52,11 @@ def recognise(cells: Cells, table: list[Cells]) -> Finding | None:
     return _contact(look) or _person_number(look) or _name(look) or _key(look) or _code(look, table)
 
 
+def declared(cells: Cells) -> Finding:
+    """For an identifier of no known kind. A handful of values are not the people that the rows are about."""
+    return Finding("declared", Owner.LIKELY if len(cells.distinct) >= _MANY / 2 else Owner.NOBODY)
+
+
 def _owner(look: Look, sure: Owner) -> Owner:
     return Owner.NOBODY if look.header.has(headers.STAFF) and not look.header.has(headers.SUBJECTS) else sure
 
