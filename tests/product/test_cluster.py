@@ -27,8 +27,11 @@ N = 2 * PAGE_ROWS + 10
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    # LocalCluster gives up for good on a killed worker that is not back within 15 seconds, as on a loaded machine.
+    # Once both are gone, Dask waits for ever.
+    settings = {"distributed.worker.profile.enabled": False, "distributed.deploy.lost-worker-timeout": "1h"}
     with (
-        dask.config.set({"distributed.worker.profile.enabled": False, "distributed.comm.timeouts.connect": "30s"}),
+        dask.config.set(settings),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
