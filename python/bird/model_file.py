@@ -5,14 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 import struct
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from bird.atomic import PathLike, atomic_write
+from bird.atomic import PathLike, as_path, atomic_write
 from bird.encoded import Array, State
 
 MAGIC = b"\x89BIRD\r\n\x1a"
@@ -39,7 +38,7 @@ def write_state(state: State, path: PathLike) -> None:
 
 
 def read_state(path: PathLike) -> State:
-    with Path(path).open("rb") as file:
+    with as_path(path).open("rb") as file:
         header = file.read(HEADER.size)
         if not header or not MAGIC.startswith(header[: len(MAGIC)]):
             raise ValueError("it is not a bird model file")
@@ -61,7 +60,7 @@ def read_state(path: PathLike) -> State:
 
 
 def is_model_file(path: PathLike) -> bool:
-    if not Path(path).is_file():
+    if not as_path(path).is_file():
         return False
-    with Path(path).open("rb") as file:
+    with as_path(path).open("rb") as file:
         return file.read(len(MAGIC)) == MAGIC

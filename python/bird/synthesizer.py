@@ -126,7 +126,7 @@ class Synthesizer(BaseEstimator):
             raise ValueError(f"batch_size is {batch_size!r}; give a whole number, 1 or more")
         drawing = self._drawing(n, where, shares, random_state)
         pages = threads.each_limited(self.model_.pages(drawing, _executor(client)), self.n_jobs)
-        return map(self.model_.schema.deliver, _rebatched(pages, batch_size))
+        return map(self.model_.schema.deliver, _rebatched(pages, batch_size) if drawing.n else pages)
 
     def complete(self, rows: Any, *, most_likely: bool = False, random_state: Any = None) -> Any:
         """The rows with their empty cells and absent columns filled. Known cells and row order stay.
@@ -150,6 +150,7 @@ class Synthesizer(BaseEstimator):
 
     @property
     def history_(self) -> State:
+        check_is_fitted(self)
         return self.model_.history
 
     def __sklearn_tags__(self) -> Tags:

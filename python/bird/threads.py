@@ -19,6 +19,7 @@ from bird import _core
 
 Item = TypeVar("Item")
 
+MAX_THREADS = 1024
 POLL_SECONDS = 0.1
 
 _FIRST_PROCESS = os.getpid()
@@ -34,7 +35,7 @@ def thread_count(n_jobs: int | None = None) -> int:
         return min(_core.thread_count(), cpu_count())
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs is {n_jobs!r}; give a number of threads, or -1 for all cores")
-    return int(n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1))
+    return int(min(n_jobs, MAX_THREADS) if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1))
 
 
 @contextmanager

@@ -103,6 +103,7 @@ def test_help_and_version(run):
         ("synth real.csv -o out.csv --column age", 1, "--column is 'age'"),
         ("synth real.csv -o out.csv --rule age<height", 1, "height"),
         ("fit real.csv -o -", 1, "standard output"),
+        ("evaluate real.csv real.csv --html -", 1, "standard output"),
         ("fit model.bird -o other.bird", 1, "not read as tables"),
         ("sample real.csv -o out.csv", 1, "not a bird model file"),
         ("sample absent.bird -o out.csv", 1, "absent.bird"),

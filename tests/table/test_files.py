@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import gzip
+import uuid
 import zipfile
 
 import numpy as np
@@ -244,3 +245,34 @@ def test_a_failure_while_writing_leaves_the_old_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"] * 3
     with pytest.raises(ValueError, match="no known format"):
         write_table(frames(), tmp_path / "t.docx")
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet", "xlsx"])
+def test_periods_intervals_and_uuids_are_written_as_text(tmp_path, extension):
+    ids = [uuid.UUID(int=2**127 + 10), None, uuid.UUID(int=11)]
+    months, bands = pd.PeriodIndex(["2020-01", "2020-02", None], freq="M"), pd.cut([1, np.nan, 9], [0, 5, 10])
+    frame = pd.DataFrame({"id": ids, "month": months, "band": bands, "span": pd.interval_range(0, 3)})
+    write_table([frame, frame[:1]], tmp_path / f"t.{extension}")
+    cells = read_table(tmp_path / f"t.{extension}").astype(object).fillna("").to_numpy().tolist()
+    first = [str(ids[0]), "2020-01", "(0, 5]", "(0, 1]"]
+    assert cells == [first, ["", "2020-02", "", "(1, 2]"], [str(ids[2]), "", "(5, 10]", "(2, 3]"], first]
+
+
+@pytest.mark.skipif(not hasattr(pa, "uuid"), reason="needs a newer Arrow")
+def test_uuids_and_periods_in_parquet_are_read_as_text(tmp_path):
+    ids = pa.array([uuid.UUID(int=k).bytes for k in range(3)], pa.uuid())
+    months = pa.array(pd.Series(pd.period_range("2020-01", periods=3, freq="M")))
+    pq.write_table(pa.table({"id": ids, "month": months}), tmp_path / "t.parquet")
+    for frame in read_table(tmp_path / "t.parquet"), read_sample(tmp_path / "t.parquet", 10).rows:
+        assert frame.iloc[1].tolist() == [str(uuid.UUID(int=1)), "2020-02"]
+
+
+def test_a_path_may_start_at_home_and_must_be_a_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    frame = pd.DataFrame({"a": [1, 2]})
+    write_table(frame, "~/t.csv")
+    assert (tmp_path / "t.csv").exists() and read_table("~/t.csv").equals(frame)
+    with pytest.raises(ValueError, match=r"^the path is a DataFrame"):
+        write_table("t.csv", frame)
+    with pytest.raises(ValueError, match=r"^the path is a DataFrame"):
+        read_table(frame)

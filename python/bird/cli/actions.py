@@ -54,8 +54,6 @@ class Command(SimpleNamespace, o.Running, o.Remote, o.Asking, o.Fitting, o.Typin
                 assess(real, self._settings, self._seed, self.target, report).to_html(self.report)
 
     def _fit(self) -> None:
-        if str(self.output) == "-":
-            raise ValueError("a model cannot go to standard output; give a file name")
         check_output(self.output, self.table)
         self._fitted(self._read_for_fit()).save(self.output)
 
@@ -64,8 +62,7 @@ class Command(SimpleNamespace, o.Running, o.Remote, o.Asking, o.Fitting, o.Typin
         self._write_rows(Model.load(self.model), o.parse_shares(self.shares))
 
     def _complete(self) -> None:
-        check_format(self.output)
-        check_output(self.output, self.model, self.table)
+        self._check_rows_output(self.model, self.table)
         model = Model.load(self.model)
         write_table(model.complete(read_table(self.table, **self._reading), self.most_likely, self._seed), self.output)
 
@@ -103,12 +100,14 @@ class Command(SimpleNamespace, o.Running, o.Remote, o.Asking, o.Fitting, o.Typin
         """On a cluster, an output with no extension is a folder that the workers fill."""
         return self.cluster is not None and not Path(self.output).suffix and str(self.output) != "-"
 
-    def _check_rows_output(self, source: Path) -> None:
+    def _check_rows_output(self, *sources: Path) -> None:
+        if str(self.output) == "-":
+            return
         if not self._writes_parts:
             check_format(self.output)
         elif Path(self.output).exists():
             raise ValueError(f"the output {self.output} exists already; remove it, or give another name")
-        check_output(self.output, source)
+        check_output(self.output, *sources)
 
     @property
     def _reading(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from bird.evaluation.metrics.aligned import column_of
 from bird.evaluation.report import Report
 from bird.evaluation.study import Study
 from bird.evaluation.tables import Tables, prepare
+from bird.seeds import seed_of
 
 
 @threads.limited(None)
@@ -24,7 +25,7 @@ def evaluate(
     model: Any = None,
     columns: Mapping[Any, str] | None = None,
     min_count: int = 5,
-    random_state: int = 0,
+    random_state: Any = 0,
     note: str | None = None,
 ) -> Report:
     """Score any generator's rows for fidelity, utility and privacy.
@@ -42,7 +43,7 @@ def evaluate(
         columns = {**(getattr(model, "columns", None) or {}), **(columns or {})}
         min_count = max(min_count, getattr(model, "min_count", min_count))
     tables = prepare(real, synthetic, holdout, columns, min_count)
-    study = Study(tables, random_state)
+    study = Study(tables, seed_of(random_state))
     if tables.holdout is None:
         study.note("Without unseen rows, real rows' scores compare one half of the real table with the other.")
     if tables.left_out:

@@ -8,7 +8,7 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
-from bird.atomic import PathLike, atomic_write, check_output
+from bird.atomic import PathLike, atomic_write
 from bird.evaluation.findings import METRICS, Findings, known
 from bird.evaluation.verdicts import judge
 
@@ -53,7 +53,6 @@ class Report:
 
         page = render(self)
         if path is not None:
-            check_output(path)
             with atomic_write(path) as file:
                 file.write(page.encode())
         return page

@@ -13,9 +13,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from bird.atomic import PathLike
+from bird.atomic import PathLike, as_path
 from bird.table.files import formats, layout
 from bird.table.files.delimited import DelimitedFile
+from bird.table.files.extensions import without_extensions
 from bird.table.files.numbers import NumberReader
 from bird.table.files.workbook import read_sheet
 from bird.table.frames import arrow_to_pandas, check_names
@@ -41,14 +42,14 @@ def read_table(
     if max_rows is not None and max_rows < 1:
         raise ValueError(f"max_rows is {max_rows}; give at least 1")
     with _naming(path):
-        source = _Source(Path(path), encoding, decimal, text, sheet)
+        source = _Source(as_path(path), encoding, decimal, text, sheet)
         return source.to_frame(pa.concat_tables(_first_rows(source.batches(), max_rows)))
 
 
 def read_batches(path: PathLike, **options: Any) -> Iterator[pd.DataFrame]:
     """The rows of `read_table`, a few megabytes at a time. A text file is read twice, first to settle its types."""
     with _naming(path):
-        source = _Source(Path(path), **options)
+        source = _Source(as_path(path), **options)
         convert = source.converter(source.batches())
         for batch in source.batches():
             yield convert(batch)
@@ -60,7 +61,7 @@ def read_sample(path: PathLike, max_rows: int | Callable[[int], int], *, seed: i
     `max_rows` may be a function of the number of columns. Options are as in `read_table`.
     """
     with _naming(path):
-        source = _Source(Path(path), **options)
+        source = _Source(as_path(path), **options)
         as_it_is = {"types_mapper": pd.ArrowDtype, "ignore_metadata": True, "use_threads": False}
         frames = (batch.to_pandas(**as_it_is) for batch in source.batches())
         first = next(frames)
@@ -139,7 +140,7 @@ def _parquet_batches(path: Path) -> Iterator[pa.Table]:
         raise ValueError("the folder holds no Parquet files")
     check_names(dataset.schema.names)
     names = [name for name in dataset.schema.names if not re.fullmatch(r"__(index_level_\d+|null_dask_index)__", name)]
-    empty = dataset.schema.empty_table().select(names)
+    empty = without_extensions(dataset.schema.empty_table().select(names))
     arrow_to_pandas(empty)  # Refuses nested columns before any row is read.
     if not dataset.count_rows():
         yield empty
@@ -147,7 +148,7 @@ def _parquet_batches(path: Path) -> Iterator[pa.Table]:
     for batch in dataset.to_batches(
         columns=names, batch_size=size, batch_readahead=1, fragment_readahead=1, use_threads=False
     ):
-        yield pa.table(batch)
+        yield without_extensions(pa.table(batch))
 
 
 def _first_rows(batches: Iterable[pa.Table], n_rows: int | None) -> Iterator[pa.Table]:
@@ -160,6 +161,7 @@ def _first_rows(batches: Iterable[pa.Table], n_rows: int | None) -> Iterator[pa.
 @contextmanager
 def _naming(path: PathLike) -> Iterator[None]:
     """Turn any failure to read into one line that starts with the file's name."""
+    as_path(path)
     try:
         yield
     except (ValueError, OSError, pa.ArrowException) as error:

@@ -10,7 +10,7 @@ import lzma
 import os
 import sys
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -20,8 +20,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from bird.atomic import PathLike, atomic_write
+from bird.atomic import PathLike, as_path, atomic_write
 from bird.table.files import formats
+from bird.table.files.extensions import without_extensions
 from bird.table.files.workbook import write_sheet
 from bird.table.frames import to_pandas
 
@@ -50,7 +51,7 @@ def write_table(frames: Any, path: PathLike) -> None:
 
 def check_format(path: PathLike) -> None:
     """Refuse an output whose format cannot be written, which is best known before the work starts."""
-    extension, compression = formats.extensions(Path(path))
+    extension, compression = formats.extensions(as_path(path))
     binary = extension in (*formats.PARQUET, ".xlsx") and not compression
     if not (binary or extension in formats.SEPARATORS or os.fspath(path) == "-"):
         raise ValueError(f"the output {path} has no known format; end it in .csv, .tsv, .csv.gz, .parquet or .xlsx")
@@ -59,8 +60,9 @@ def check_format(path: PathLike) -> None:
 def as_tables(frames: Any) -> Iterator[pa.Table]:
     """Arrow tables that all have the first one's schema."""
     schema = None
-    for frame in [frames] if hasattr(frames, "shape") else frames:
-        table = frame if isinstance(frame, pa.Table) else _to_arrow(to_pandas(frame)[0])
+    is_stream = isinstance(frames, Iterable) and not isinstance(frames, Mapping) and not hasattr(frames, "shape")
+    for frame in frames if is_stream else [frames]:
+        table = without_extensions(frame if isinstance(frame, pa.Table) else _to_arrow(to_pandas(frame)[0]))
         schema = schema or pa.schema([field.with_type(_roomy(field.type)) for field in table.schema])
         if table.column_names != schema.names:
             raise ValueError("the tables to write have different columns; give them all the same, in the same order")
