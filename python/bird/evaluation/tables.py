@@ -58,12 +58,14 @@ class Tables:
         if is_category(self.real[name]):
             return [frame[name] for frame in frames]
         values = pd.Index(self.common_values(name))
-        labels = [spell(value, self.kinds[name]) for value in values]
-        places = (values.get_indexer(frame[name]) % (len(values) + 1) for frame in frames)
-        return [
-            pd.Series(_category(np.where(frame[name].isna(), np.nan, place), labels), frame.index)
-            for frame, place in zip(frames, places, strict=True)
-        ]
+        dtype = _levels([spell(value, self.kinds[name]) for value in values])
+
+        def labelled(frame: pd.DataFrame) -> pd.Series:
+            cells = frame[name].to_numpy()
+            codes = np.where(np.isnan(cells), -1, values.get_indexer(cells) % (len(values) + 1))
+            return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype), frame.index)
+
+        return list(map(labelled, frames))
 
 
 def prepare(real: Any, synthetic: Any, holdout: Any, columns: Mapping[Any, str] | None, min_count: int) -> Tables:
@@ -111,14 +113,15 @@ def _varying(column: Column) -> Column:
 def _comparable(column: Column, cells: pd.Series) -> Any:
     positions, scale = column.comparable(cells), _varying(column)
     if isinstance(scale, Category | Empty):
-        return _category(positions, scale.levels if isinstance(scale, Category) else [])
+        dtype = _levels(scale.levels if isinstance(scale, Category) else [])
+        return pd.Categorical.from_codes(np.nan_to_num(positions, nan=-1).astype(int), dtype=dtype)
     return positions
 
 
-def _category(positions: Array, labels: list[str]) -> pd.Categorical:
+def _levels(labels: list[str]) -> pd.CategoricalDtype:
     levels: dict[str, None] = {}
     for label in [*labels, OTHER]:
         while label in levels:
             label += " "
         levels[label] = None
-    return pd.Categorical.from_codes(np.nan_to_num(positions, nan=-1).astype(int), list(levels))
+    return pd.CategoricalDtype(list(levels))

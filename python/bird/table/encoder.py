@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bird.encoded import Array, Field, State
+from bird.encoded import Array, Field, State, checking_state
 from bird.seeds import derive
 from bird.table import stored
 from bird.table.cells import Cells
 from bird.table.columns.base import Column
 from bird.table.detect import detect
 from bird.table.draws import Draws
-from bird.table.frames import check_names
+from bird.table.frames import check_names, find_label
 from bird.table.labels import dump_labels, load_labels
 
 _BLOCK_CELLS = 2**15  # transposing this many at a time stays in the cache
@@ -42,7 +42,7 @@ class Encoder:
         `columns` gives the types of some columns, in place of those detected.
         """
         _check(frame, min_count)
-        declared = {frame.columns[_find(frame.columns, label)]: kind for label, kind in (columns or {}).items()}
+        declared = {frame.columns[find_label(frame.columns, label)]: kind for label, kind in (columns or {}).items()}
         table = [Cells.of(column, min_count) for _, column in frame.items()]
         converters, people = detect(table, declared, seed)
         encoder = cls(frame.columns, converters)
@@ -53,7 +53,7 @@ class Encoder:
 
     def column(self, label: Hashable) -> Column:
         """The converter of a column. The text of a label will do for a label of another type."""
-        return self.columns[_find(self.labels, label)]
+        return self.columns[find_label(self.labels, label)]
 
     def encode(self, frame: pd.DataFrame) -> Array:
         """The matrix of new rows. Absent columns, gaps and unknown labels give NaN, and other columns are ignored."""
@@ -92,19 +92,12 @@ class Encoder:
     @classmethod
     def restore(cls, state: State) -> Encoder:
         try:
-            encoder = cls(load_labels(state["labels"]), stored.load(state["columns"], list[Column]))
-            # What the types cannot show, such as an unknown dtype or zone, fails here and not in mid-run.
-            encoder.decode(np.zeros((1, len(encoder.fields))), seed=0)
-        except (
-            ArithmeticError,
-            AttributeError,
-            LookupError,
-            RuntimeError,
-            TypeError,
-            ValueError,
-            pa.ArrowException,
-        ) as error:
-            raise ValueError(f"the model's column types are damaged ({error!r:.200}); fit it again") from error
+            with checking_state():
+                encoder = cls(load_labels(state["labels"]), stored.load(state["columns"], list[Column]))
+                # What the types cannot show, such as an unknown dtype or zone, fails here and not in mid-run.
+                encoder.decode(np.zeros((1, len(encoder.fields))), seed=0)
+        except (ValueError, pa.ArrowException) as error:
+            raise ValueError(f"the model's column types are damaged ({error!s:.200}); fit it again") from error
         return encoder
 
 
@@ -114,16 +107,6 @@ def _check(frame: pd.DataFrame, min_count: int) -> None:
     check_names(frame.columns)
     if frame.empty:
         raise ValueError(f"the table has no {'rows' if frame.shape[1] else 'columns'}; give one with data in it")
-
-
-def _find(labels: pd.Index, label: Hashable) -> int:
-    known = labels.tolist()
-    if label in known:
-        return known.index(label)
-    if str(label) in (spelled := list(map(str, known))):
-        return spelled.index(str(label))
-    shown = ", ".join(map(repr, known[:12])) + ", ..." * (len(known) > 12)
-    raise ValueError(f"the table has no column {label!r}; its columns are {shown}")
 
 
 def _side_by_side(fields: list[Array], n_rows: int) -> Array:

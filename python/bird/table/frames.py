@@ -6,7 +6,7 @@ import base64
 import contextlib
 import sys
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,17 @@ def check_names(names: Iterable[Any]) -> None:
     for name, count in counts.items():
         if count > 1:
             raise ValueError(f"{count} columns are named {name!r}; rename all but one")
+
+
+def find_label(labels: pd.Index, label: Hashable, table: str = "the table") -> int:
+    """A column's place, by its label or by the text of its label, since a file turns the label 0 into "0"."""
+    known = labels.tolist()
+    if label in known:
+        return known.index(label)
+    if str(label) in (spelled := list(map(str, known))):
+        return spelled.index(str(label))
+    shown = ", ".join(map(repr, known[:12])) + ", ..." * (len(known) > 12)
+    raise ValueError(f"{table} has no column {label!r}; its columns are {shown}")
 
 
 def arrow_to_pandas(table: pa.Table, nullable: Container[str] = ()) -> pd.DataFrame:

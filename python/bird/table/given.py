@@ -11,8 +11,8 @@ from bird.table import arrow
 from bird.table.cells import Cells
 from bird.table.columns.base import Column
 from bird.table.columns.identifier import Identifier
-from bird.table.columns.marks import GAP_WORDS
 from bird.table.draws import Draws
+from bird.table.gaps import GAP_PATTERN
 from bird.table.rules.rows import Rows, has_words, is_quantity
 
 _STRAY_SHARE = 0.02
@@ -30,7 +30,7 @@ def read_cells(column: Column, given: pd.Series | None, n_rows: int) -> tuple[Ar
     empty = cells.codes < 0
     if is_quantity(column) and (unread := Rows([column], [block]).empty(0) & ~empty).any():
         texts = given[unread].astype(str)
-        empty[unread] = texts.str.fullmatch(GAP_WORDS).to_numpy(bool)
+        empty[unread] = texts.str.fullmatch(GAP_PATTERN).to_numpy(bool)
         # A few strays stay as they are, unread. Many mean that the column is written another way.
         wrong = np.flatnonzero(unread)[~empty[unread] & ~texts.isin(["inf", "-inf"]).to_numpy()]
         if len(wrong) > _STRAY_SHARE * n_rows:

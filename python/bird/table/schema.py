@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bird.encoded import Array, Field, State
+from bird.encoded import Array, Field, State, checking_state
 from bird.seeds import stream
 from bird.table import conditions, frames, stored
 from bird.table.completion import Completion
@@ -131,14 +131,18 @@ class Schema:
         """`rules` must hold the predicates that the schema was fitted with; other declarations in it are ignored."""
         given = [declaration for declaration in declarations(rules) if isinstance(declaration, Predicate)]
         try:
-            encoder = Encoder.restore(state["encoder"])
-            found, never_empty = stored.load(state["rules"], list[Rule]), stored.load(state["never_empty"], list[int])
-            schema = cls(encoder, state["kind"], found, never_empty, [])
-            # What the types cannot show fails here, and not in mid-run.
-            trial = np.zeros((1, len(schema.fields)))
-            schema.accept(trial)
-            schema.decode(trial, seed=0)
-        except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            with checking_state():
+                encoder = Encoder.restore(state["encoder"])
+                found, never_empty = (
+                    stored.load(state["rules"], list[Rule]),
+                    stored.load(state["never_empty"], list[int]),
+                )
+                schema = cls(encoder, state["kind"], found, never_empty, [])
+                # What the types cannot show fails here, and not in mid-run.
+                trial = np.zeros((1, len(schema.fields)))
+                schema.accept(trial)
+                schema.decode(trial, seed=0)
+        except ValueError as error:
             raise ValueError(f"the model's schema is damaged ({error!s:.200}); fit it again") from error
         names = [rule.text for rule in found if isinstance(rule, Named)]
         for name in names:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bird import seeds
 from bird.encoded import Array
-from bird.table.frames import to_pandas
+from bird.table.frames import find_label, to_pandas
 
 
 def align(*tables: Any) -> list[pd.DataFrame]:
@@ -26,14 +26,7 @@ def align(*tables: Any) -> list[pd.DataFrame]:
 
 
 def column_of(frame: pd.DataFrame, name: Hashable, table: str = "a table") -> pd.Series:
-    """A column by its label or by the text of its label, since a file turns the label 0 into "0"."""
-    if name in frame.columns:
-        return frame[name]
-    for label in frame.columns:
-        if str(label) == str(name):
-            return frame[label]
-    shown = ", ".join(map(repr, frame.columns[:12])) + ", ..." * (frame.shape[1] > 12)
-    raise ValueError(f"{table} has no column {name!r}; its columns are {shown}")
+    return frame[name] if name in frame.columns else frame.iloc[:, find_label(frame.columns, name, table)]
 
 
 def is_category(column: pd.Series) -> bool:

@@ -14,6 +14,7 @@ from bird import _core, seeds
 from bird.encoded import Array
 from bird.evaluation.metrics import boosting
 from bird.evaluation.metrics.aligned import align, as_matrix, draw
+from bird.trees import area_under_curve
 
 MIN_ROWS = 20
 N_FOLDS = 3
@@ -22,8 +23,7 @@ ENOUGH_TEST_ROWS = 5000
 
 def auc(positive: Array, scores: Array) -> float:
     """The chance that a positive row outscores a negative one, with ties as half."""
-    n = positive.sum()
-    return float((pd.Series(scores).rank()[positive].mean() - (n + 1) / 2) / (len(positive) - n))
+    return area_under_curve(scores[positive], scores[~positive])
 
 
 def detection(real: Any, synthetic: Any, *, random_state: int = 0) -> float:

@@ -44,17 +44,18 @@ def _labels(real: pd.Series) -> Callable[[pd.Series], Array]:
 
 
 def _ranks(real: pd.Series) -> Callable[[pd.Series], Array]:
-    distinct, counts = np.unique(real.dropna(), return_counts=True)
+    values = real.to_numpy()
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if not len(distinct):
         return lambda column: 0.7 * column.isna().to_numpy()[:, None]
     # Values beyond the real range go on to move away, or nothing could differ from a constant column.
     reach = distinct[-1] - distinct[0] or abs(distinct[0]) or 1
     knots = np.hstack([distinct[0] - reach, distinct, distinct[-1] + reach])
     ranks = np.hstack([-0.5, (np.cumsum(counts) - counts / 2) / counts.sum(), 1.5])
-    has_gaps = real.hasnans
+    has_gaps = counts.sum() < len(values)
 
     def place(column: pd.Series) -> Array:
-        position = np.interp(column, knots, ranks)
+        position = np.interp(column.to_numpy(), knots, ranks)
         gaps = np.isnan(position)
         position[gaps] = 0.5 if has_gaps else -0.5
         return np.column_stack([position, 0.7 * gaps]) if has_gaps else position[:, None]

@@ -13,8 +13,8 @@ from bird.table import arrow
 from bird.table.cells import Cells
 from bird.table.columns.base import Column, Declined, codes_of
 from bird.table.draws import Draws
+from bird.table.gaps import GAP_PATTERN
 
-GAP_WORDS = r"(?i)\s*(n/?a|n\.a\.|nan|nat|null|none|nil|missing|\\N|#N/A|<NA>|\?|-+|\.)\s*"
 _MAX_WORDS = 12
 _MAX_LOST = 0.02
 
@@ -35,7 +35,7 @@ def fit(cells: Cells, read: Array, what: str, *, declared: bool) -> Marks:
     if not read.any():
         raise Declined(f"its values are not {what}")
     text = cells.distinct.cast(pa.string())
-    gaps = ~read & arrow.matches(text, GAP_WORDS)
+    gaps = ~read & arrow.matches(text, GAP_PATTERN)
     others = ~read & ~gaps
     kept = others & cells.common
     lost = others & ~kept

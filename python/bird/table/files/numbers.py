@@ -7,8 +7,8 @@ from collections.abc import Collection
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_GAP_WORDS = ["na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "<na>", "\\n", "?", "-", "--", "."]
-_GAP_WORDS += ["\u2013", "\u2014", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+from bird.table.gaps import GAP_WORDS
+
 _SPACERS = " \u00a0\u202f'\u2019"
 _PROBE = 200  # Most columns of text show it within this many cells.
 _MAX_STRAYS = 4  # More words than this among numbers make a column of codes, and not one with typing errors.
@@ -31,7 +31,7 @@ def _any(cells: pa.Array, pattern: str) -> bool:
 
 def _without_gap_words(cells: pa.Array) -> pa.Array:
     # With a scalar null, older versions of Arrow garble a slice of text.
-    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(_GAP_WORDS)), pa.nulls(len(cells), cells.type), cells)
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(GAP_WORDS)), pa.nulls(len(cells), cells.type), cells)
 
 
 def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
