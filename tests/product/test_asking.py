@@ -142,6 +142,33 @@ def test_completion_draws_given_the_known_cells(model):
     assert errors[0] < errors[1] < 4  # a draw that ignored the known cells would be 11 off
 
 
+class Shuffler(Independent):
+    """Draws each column from the real ones, gaps and all."""
+
+    def train(self, rows, budget):
+        self.values = rows.values
+        return True
+
+    def sample(self, n, seed):
+        picks = np.random.default_rng(seed).integers(len(self.values), size=(n, len(self.space)))
+        return np.take_along_axis(self.values, picks, axis=0)
+
+
+def test_cells_are_empty_exactly_when_the_rules_say_although_the_generator_knows_none():
+    """Drawing again would keep one row in a million."""
+    rng, table = np.random.default_rng(0), {}
+    for k in range(20):
+        table[f"asked {k}"] = np.where(is_asked := rng.random(1500) < 0.2 + 0.03 * k, "yes", "no")
+        table[f"answer {k}"] = np.where(is_asked, np.round(rng.normal(k, 1, 1500), 1), np.nan)
+    real = pd.DataFrame(table)
+    rows = bird.Synthesizer(Shuffler, n_clusters=1, random_state=0).fit(real).sample(4000)
+    answers = rows.filter(like="answer")
+    np.testing.assert_array_equal(answers.notna(), rows.filter(like="asked") == "yes")
+    np.testing.assert_allclose(answers.isna().mean(), real[answers.columns].isna().mean(), atol=0.04)
+    np.testing.assert_allclose(answers.mean(), np.arange(20), atol=0.25)
+    np.testing.assert_allclose(answers.std(), 1, atol=0.15)
+
+
 @needs_torch
 def test_a_neural_generator_takes_conditions_after_loading(tmp_path):
     bird.Synthesizer("nflow", preset=bird.Recipe(seconds=0.6), n_clusters=1, random_state=0).fit(REAL).save(

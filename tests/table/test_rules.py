@@ -164,6 +164,42 @@ def test_clock_calendar_and_route_agree_as_in_a_timetable(flights):
     assert "7777" not in json.dumps(schema.state()) and "secret" not in json.dumps(schema.state())
 
 
+def test_a_rare_key_with_two_values_does_not_hide_a_lookup(flights):
+    table = flights[["origin", "dest", "distance"]].copy()
+    table.loc[2:8, "origin"], table.loc[2:8, "dest"] = "A", "remote"
+    table.loc[2:8, "distance"] = [6001] * 4 + [6002] * 3
+    schema = Schema.fit(table[(table["origin"] != "A") | (table["dest"] != "port 0")])[0]
+    assert "lookup(distance, origin, dest)" in texts(schema)
+    assert max(max(rule.values) for rule in schema.rules.steps) < 6000
+
+
+def shifts(random, unit):
+    """Some shifts run past midnight. Their length is in whole minutes, or in rounded hours."""
+    on, minutes = random.integers(1440, size=2000), random.integers(30, 600, 2000)
+    on, off = (pd.to_datetime(time, unit="m").strftime("%H:%M") for time in (on, on + minutes))
+    return pd.DataFrame({"on": on, "off": off, "length": np.round(minutes / unit, 1)})
+
+
+@pytest.mark.parametrize(
+    ("unit", "text"), [(1, "off = (on + 60 * length) % 86400"), (60, "length = (off - on) % 86400 / 3600")]
+)
+def test_a_sum_on_the_clock_wraps_at_midnight(random, unit, text):
+    schema, matrix, _ = Schema.fit(table := shifts(random, unit))
+    assert texts(schema) == [text]
+    rows = sample(schema, matrix)
+    minutes = (pd.to_timedelta(rows["off"] + ":00") - pd.to_timedelta(rows["on"] + ":00")).dt.total_seconds() / 60
+    np.testing.assert_allclose(minutes % 1440 / unit, rows["length"], atol=0.0501)
+    assert (minutes < 0).mean() > 0.1
+    table.loc[7, "length"] += 1
+    assert texts(Schema.fit(table)[0]) == []
+
+
+@pytest.mark.parametrize("name", ["on", "off", "length"])
+def test_any_part_of_a_sum_on_the_clock_is_settled_by_the_others(random, name):
+    task = Schema.fit(table := shifts(random, 1))[0].completion(table.drop(columns=name))
+    pd.testing.assert_frame_equal(task.fill(task.evidence.low, seed=0), table)
+
+
 def test_a_lookup_never_lists_a_continuous_column(random):
     table = pd.DataFrame({"x": random.normal(size=700)}).loc[np.arange(2100) % 700]
     schema = Schema.fit(table.assign(y=np.sin(5 * table["x"])))[0]

@@ -67,13 +67,13 @@ class Boxes:
 
 @dataclass(frozen=True)
 class Proposer:
-    """A mixture of one component, with what a pilot found: the ceiling of its weights, and their mean once cut there."""
+    """A mixture of one component, and the ceiling that a pilot found for its weights."""
 
     mixture: Mixture
     share: float
     log_ceiling: float = -np.inf
     rate: float = 0.0
-    """The mean weight over the ceiling."""
+    """The mean weight, once cut at the ceiling, as a share of it."""
 
 
 class Conditioned:

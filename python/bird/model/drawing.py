@@ -14,6 +14,7 @@ from bird.generators import Conditional
 from bird.mixture.conditioning import BLOCK_CELLS, Conditioned
 from bird.mixture.mixture import Mixture
 from bird.model.aiming import Aim
+from bird.model.mending import Mend
 from bird.seeds import derive, stream
 from bird.table.schema import Schema
 
@@ -37,6 +38,7 @@ class Source:
         self._condition = schema.condition(where) if where else None
         self._accept = partial(schema.accept, condition=self._condition)
         self._aim: Callable[[Array], Array] = np.asarray
+        self._mend = Mend(schema.rules, mixture.space) if mixture else None
         self._propose: Callable[[int, int], Array] = mixture.propose if mixture else _no_fields
         self._rate = mixture.acceptance if mixture else 1.0
         self._mixture = mixture
@@ -80,7 +82,7 @@ class Source:
             wanted = (n if self._condition else PAGE_ROWS) - n_kept
             enough = int(1.02 * wanted / (n_kept / n_tried if n_kept else self._rate))
             size = max(min(2 * n_tried, enough, BLOCK_CELLS // (self._n_fields + 1)), FIRST_BLOCK)
-            rows = self._aim(self._propose(size, derive(seed, len(blocks))))
+            rows = self._repaired(self._propose(size, derive(seed, len(blocks))), derive(seed, len(blocks)))
             passes = self._accept(rows, seed=derive(seed, len(blocks)))
             blocks.append(rows if passes.all() else rows[passes])
             n_kept, n_tried = n_kept + len(blocks[-1]), n_tried + size
@@ -88,8 +90,11 @@ class Source:
                 raise self._refusal()
         return np.concatenate(blocks)[:n]
 
+    def _repaired(self, rows: Array, seed: int) -> Array:
+        return self._aim(self._mend(rows, seed) if self._mend else rows)
+
     def _would_pass(self, rows: Array) -> Array:
-        return self._accept(self._aim(rows))
+        return self._accept(self._repaired(rows, 0))
 
     def _refusal(self) -> ValueError:
         if self._condition is None:

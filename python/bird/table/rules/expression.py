@@ -151,6 +151,8 @@ class Expression:
     def can_solve(self, column: int) -> bool:
         if self.columns.count(column) != 1 or not self.arguments:
             return self.columns == [column]
+        if self.operation == "%":
+            return self.arguments[0].can_solve(column)
         return self.operation in {*_INVERSES, *FLOORED} and any(
             argument.can_solve(column) for argument in self.arguments
         )
@@ -159,9 +161,14 @@ class Expression:
         """What a column must hold for the expression to give `result`.
 
         Many values give one floor. The answer keeps the fraction that the column's present value gives.
+        Many give one remainder too, and the answer is the nearest to the present value.
         """
         if not self.arguments:
             return _finite(result)
+        if self.operation == "%":
+            present, period = (argument.evaluate(values) for argument in self.arguments)
+            with np.errstate(all="ignore"):
+                return self.arguments[0].solve(column, result + period * np.rint((present - result) / period), values)
         if self.operation in FLOORED:
             exact = self.arguments[0] if self.operation == "floor" else years(*self.arguments)
             return exact.solve(column, result + exact.evaluate(values) % 1, values)

@@ -18,7 +18,7 @@ from bird.table.rules.allowed import EMPTY
 from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.checks import Comparison, Listed, Named, Within
 from bird.table.rules.expression import Expression, Parser, number
-from bird.table.rules.finding import arithmetic, calendar, gaps, lookups, orders, pairs
+from bird.table.rules.finding import arithmetic, calendar, clocks, gaps, lookups, orders, pairs
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
 from bird.table.rules.lookups import Blank
 from bird.table.rules.rows import Combinations, Rows, has_words, is_label, is_quantity, stand_in_code
@@ -57,7 +57,8 @@ def fit_rules(
         except (ValueError, RecursionError) as error:
             raise ValueError(f"rule {declared.describe(declaration)!r:.200}: {error}") from None
     if declared.Off() not in wanted:
-        for search in (calendar, arithmetic, lookups, gaps, orders, pairs) if len(rows) >= MIN_SUPPORT else (orders,):
+        searches = (calendar, arithmetic, clocks, lookups, gaps, orders, pairs)
+        for search in searches if len(rows) >= MIN_SUPPORT else (orders,):
             search.find(survey)
     orders.add_offsets(survey)
     return survey.rules

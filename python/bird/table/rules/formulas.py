@@ -104,11 +104,25 @@ class Formula(Derivation):
             zip((span.n_points for span in self.spans[1:]), self.sources, strict=True), reverse=finest
         ):
             if self.expression.can_solve(source) and (chosen := pending & ~fixed[:, source]).any():
-                solution = self.expression.solve(source, rows[self.target], rows)
+                solution = self._solution(rows, source)
                 chosen &= ~np.isnan(solution)
                 rows.write(source, solution, chosen)
                 fixed[:, source] |= chosen
                 pending &= ~chosen
+
+    def _solution(self, rows: Rows, source: int) -> Array:
+        """Of the many values that give one remainder, it is the one in the source's range, if there is just one."""
+        result, span = rows[self.target], self.spans[1 + self.sources.index(source)]
+        solution = self.expression.solve(source, result, rows)
+        if "%" not in self.expression.operations:
+            return solution
+        others = {column: rows[column] for column in self.sources}
+        lowest, middle, highest = (
+            self.expression.solve(source, result, others | {source: np.full(len(rows), start)})
+            for start in (span.low, (span.low + span.high) / 2, span.high)
+        )
+        is_alone = [(other == middle) | span.excludes(other, lenient=False) for other in (lowest, highest)]
+        return np.where(is_alone[0] & is_alone[1], middle, solution)
 
     def narrow(self, limits: Limits) -> None:
         if self.keeps and any(limits[source].gap for source in self.sources):
@@ -157,8 +171,8 @@ class Formula(Derivation):
         hulls = {source: span.hull(limits[source]) for source, span in zip(self.sources, self.spans[1:], strict=True)}
         hulls[self.target] = wanted.lows[0], wanted.highs[-1]
         positive = all(low > 0 for low, _ in hulls.values()) and not self.expression.operations & {"+", "-"}
-        solvable = all(map(self.expression.can_solve, self.sources)) and not self.expression.operations & FLOORED
-        if not solvable or not (positive or _is_linear(self.expression)):
+        solvable = all(map(self.expression.can_solve, self.sources))
+        if not solvable or self.expression.operations & {*FLOORED, "%"} or not (positive or _is_linear(self.expression)):
             return
         corners = dict(zip(hulls, np.array(list(itertools.product(*hulls.values()))).T, strict=True))
         for source in self.sources:

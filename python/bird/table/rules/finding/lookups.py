@@ -24,6 +24,8 @@ _FEW_VALUES = 64
 _MAX_UNLISTED = 0.01  # Refusing the keys of this share of rows bends nothing much.
 _MAX_AMBIGUOUS_KEYS = 0.02
 _MAX_AMBIGUOUS_ROWS = 0.002
+# A value that few people hold is an exception, unless its key is so rare that it has this share of the top count.
+_LEAST_VARIANT = 0.1
 
 
 def find(survey: Survey) -> None:
@@ -145,7 +147,7 @@ def _is_convincing(owner: Array, values: Array, counts: Array, shared: Array, to
     n_keys, n_exceptions = np.count_nonzero(n_variants), counts.sum() - top[n_variants > 0].sum()
     by_value = np.bincount(np.unique(values, return_inverse=True)[1], counts)
     return bool(
-        shared[n_variants[owner] > 1].all()
+        (shared | (counts >= _LEAST_VARIANT * top[owner])).all()
         and n_variants.max() <= MAX_VARIANTS
         and np.count_nonzero(n_variants > 1) <= _MAX_AMBIGUOUS_KEYS * n_keys
         and n_exceptions <= _MAX_AMBIGUOUS_ROWS * (counts.sum() - by_value.max())
