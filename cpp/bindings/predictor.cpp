@@ -26,10 +26,10 @@ void bind_predictor(py::module_& module) {
              return array(
                  released([&] { return predictor.train(matrix(scores), {n_steps, max_seconds, seed}); }));
            })
-      .def("predict", [](const Predictor& predictor, const Array<double>& scores) {
+      .def("predict", [](const Predictor& predictor, const Array<double>& scores, float least_share) {
         const Rows rows = matrix(scores);
         return sampled(rows.n_rows, rows.n_columns,
-                       [&](Matrix<double> out) { predictor.predict(rows, out); });
+                       [&](Matrix<double> out) { predictor.predict(rows, least_share, out); });
       });
 }
 

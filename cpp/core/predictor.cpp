@@ -253,7 +253,7 @@ void train_network(const Predictor& predictor, int network, const std::vector<Bl
   std::copy_n(state.begin(), n, parameters);
 }
 
-float answer(const Head& head, const Lanes* outputs, int row) {
+float answer(const Head& head, const Lanes* outputs, int row, float least_share) {
   if (head.kind == Head::kSmooth) return outputs->at[row];
   std::size_t best = 0;
   float below = 0;
@@ -261,7 +261,8 @@ float answer(const Head& head, const Lanes* outputs, int row) {
     below += outputs[k - 1].at[row];
     if (head.kind == Head::kSteps ? below < 0.5f : outputs[k].at[row] > outputs[best].at[row]) best = k;
   }
-  return best < head.points.size() ? head.points[best] : NAN;
+  const bool is_sure = head.kind == Head::kSteps || outputs[best].at[row] >= least_share;
+  return is_sure && best < head.points.size() ? head.points[best] : NAN;
 }
 
 }  // namespace
@@ -295,7 +296,7 @@ std::vector<float> Predictor::train(Rows scores, Lessons lessons) const {
   return trained;
 }
 
-void Predictor::predict(Rows scores, Matrix<double> result) const {
+void Predictor::predict(Rows scores, float least_share, Matrix<double> result) const {
   require(scores.n_columns == heads.size() && !parameters.empty(), "the rows do not fit the predictor");
   parallel_blocks(scores.n_rows, 32 * kBlock, [&](std::size_t begin, std::size_t end) {
     for (int network = 0; network < kNetworks; ++network) {
@@ -304,7 +305,8 @@ void Predictor::predict(Rows scores, Matrix<double> result) const {
       for (std::size_t first = begin; first < end; first += kBlock) {
         pass.run(block_of(scores, first), own, nullptr, [&](std::size_t j, int, const Lanes* outputs) {
           for (std::size_t i = first; i < std::min(first + kBlock, end); ++i)
-            result(i, j) = std::isnan(scores(i, j)) ? answer(heads[j], outputs, i - first) : scores(i, j);
+            result(i, j) =
+                std::isnan(scores(i, j)) ? answer(heads[j], outputs, i - first, least_share) : scores(i, j);
         });
       }
     }

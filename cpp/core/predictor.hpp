@@ -49,8 +49,8 @@ struct Predictor {
   std::vector<float> train(Rows scores, Lessons lessons) const;
 
   // A score for each cell of `scores`, in which a hidden one is NaN. A cell stays NaN where the answer may be
-  // a class that has no point.
-  void predict(Rows scores, Matrix<double> result) const;
+  // a class that has no point, or is a label with less than `least_share` of the chance.
+  void predict(Rows scores, float least_share, Matrix<double> result) const;
 
   std::vector<Head> heads;
   std::vector<float> precision;  // of the scores, row by row

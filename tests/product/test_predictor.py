@@ -53,9 +53,13 @@ def test_it_gives_medians_and_modes_within_the_bounds(mixture):
 
 def test_it_has_no_answer_where_a_label_without_a_flag_may_win(mixture, monkeypatch):
     monkeypatch.setattr(predictor, "MAX_LABELS", 2)
+    monkeypatch.setattr(predictor, "SURE", 0.5)
     evidence = given(np.array([-0.7, 0, 0.7]))
     evidence.low[:, 3] = evidence.high[:, 3] = 0
-    assert learn_predictor(mixture, Budget(0.03), 0)(evidence)[1].sum() == 2
+    predict = learn_predictor(mixture, Budget(0.03), 0)
+    assert predict(evidence)[1].sum() == 2
+    monkeypatch.setattr(predictor, "SURE", 0.95)
+    assert predict(evidence)[1].sum() == 0
 
 
 def test_threads_change_nothing_and_the_work_keeps_to_the_budget(mixture):

@@ -164,6 +164,21 @@ def test_clock_calendar_and_route_agree_as_in_a_timetable(flights):
     assert "7777" not in json.dumps(schema.state()) and "secret" not in json.dumps(schema.state())
 
 
+@pytest.mark.parametrize(
+    "hidden", [["month", "day", "hour", "minute"], ["hour", "minute", "time_hour"], ["origin", "dest"]], ids=" ".join
+)
+def test_a_known_date_clock_or_distance_settles_its_parts(flights, hidden):
+    table = flights[2:].groupby("distance").filter(lambda rows: len(rows.groupby(["origin", "dest"])) == 1)
+    task = Schema.fit(flights)[0].completion(table.drop(columns=hidden))
+    pd.testing.assert_frame_equal(task.fill(task.evidence.low, seed=0), table)
+
+
+def test_a_known_value_that_a_lookup_lacks_leaves_its_key_free(flights):
+    schema, matrix, _ = Schema.fit(flights[["origin", "dest", "distance"]])
+    task = schema.completion(pd.DataFrame({"distance": [99_999]}))
+    assert task.consistent(np.zeros(50, int), matrix[2:52]).all()
+
+
 def test_a_rare_key_with_two_values_does_not_hide_a_lookup(flights):
     table = flights[["origin", "dest", "distance"]].copy()
     table.loc[2:8, "origin"], table.loc[2:8, "dest"] = "A", "remote"

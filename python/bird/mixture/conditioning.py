@@ -42,7 +42,8 @@ class Boxes:
 
     def __init__(self, space: Space, bounds: Condition) -> None:
         self._space = space
-        self._parts = {j: (np.array(parts, float), self._chances(j, parts)) for j, parts in bounds.items()}
+        masses = {j: marginal_masses(space, j, parts) + 1e-4 for j, parts in bounds.items()}
+        self._parts = {j: (np.array(parts, float), masses[j] / masses[j].sum()) for j, parts in bounds.items()}
 
     def propose(self, mixture: Mixture, n: int, seed: int) -> tuple[Array, Array]:
         """Rows of a mixture of one component, and their log weights. Forests share the work of a run of equal boxes."""
@@ -55,14 +56,16 @@ class Boxes:
         rows, log_weights = mixture.sample_given(evidence, np.zeros(n, int), seed)
         return rows, log_weights - log_chances
 
-    def _chances(self, j: int, parts: list[tuple[float, float]]) -> Array:
-        from scipy.special import ndtr
 
-        space, evidence = self._space, Evidence.free(len(parts), len(self._space))
-        evidence.low[:, j], evidence.high[:, j] = np.array(parts, float).T
-        low, high = (ndtr(ends[:, j]) for ends in space.intervals(evidence))
-        masses = np.where(np.isnan(evidence.low[:, j]), space.gap_shares[j], np.maximum(high - low, 0)) + 1e-4
-        return masses / masses.sum()
+def marginal_masses(space: Space, j: int, parts: list[tuple[float, float]]) -> Array:
+    """The share of the real rows in each interval of a field."""
+    from scipy.special import ndtr
+
+    evidence = Evidence.free(len(parts), len(space))
+    evidence.low[:, j], evidence.high[:, j] = np.array(parts, float).T
+    low, high = (ndtr(ends[:, j]) for ends in space.intervals(evidence))
+    gaps = space.gap_shares[j]
+    return np.where(np.isnan(evidence.low[:, j]), gaps, (1 - gaps) * np.maximum(high - low, 0))
 
 
 @dataclass(frozen=True)
@@ -127,10 +130,16 @@ class Conditioned:
         return [replace(one, share=upright.share * share / sum(shares)) for one, share in pairs if share]
 
     def _tilted(self, mixture: Mixture, strand: Tilted, share: float, rows: Rows, seed: int) -> Proposer:
-        """Each pilot's rows set the next one's tilt. The last pilot finds the ceiling."""
+        """The rows of the pilots so far set the next one's tilt. The last pilot finds the ceiling."""
+        found = [rows]
         for k, size in enumerate(TILTING_SIZES):
-            strand = strand.towards(rows) if len(rows) else strand
-            proposer, rows = self._pilot(_of_one(mixture, strand), share, size, derive(seed, "tilt", k))
+            counted = [Rows(one.values, one.weights * one.weights.sum() / (one.weights @ one.weights)) for one in found]
+            strand = strand.towards(_joined(counted))
+            for n in (size, 8 * size):
+                proposer, rows = self._pilot(_of_one(mixture, strand), share, n, derive(seed, "tilt", k, n))
+                if len(rows) >= LEAST_PILOT_ROWS:
+                    break
+            found += [rows] if len(rows) else []
         return proposer
 
     def _pilot(self, mixture: Mixture, share: float, size: int, seed: int) -> tuple[Proposer, Rows]:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from bird import _core
-from bird.encoded import Array
+from bird.encoded import Array, Condition
 from bird.generators import Conditional
-from bird.mixture.conditioning import BLOCK_CELLS, Conditioned
+from bird.mixture.conditioning import BLOCK_CELLS, Conditioned, marginal_masses
 from bird.mixture.mixture import Mixture
 from bird.model.aiming import Aim
 from bird.model.mending import Mend
 from bird.seeds import derive, stream
+from bird.space import Space
 from bird.table.schema import Schema
 
 PAGE_ROWS = 65_536
@@ -23,6 +24,7 @@ FIRST_BLOCK = 2048
 # Drawing stops with an error once this many proposals have given under one row in as many as `RAREST`.
 PATIENCE = 300_000
 RAREST = 20_000
+LOOSE = 0.6
 # A model carries the sampling error of its table, and an independent draw of that size would double it. So draws
 # of up to twice a small table's size are balanced, with as many halvings as this much work allows.
 BALANCED_TABLE_ROWS = 16_000
@@ -45,14 +47,10 @@ class Source:
         self._n_fields = len(schema.fields)
         if mixture and self._condition:
             self._aim = aim = Aim(schema.rules, mixture.space, self._condition)
-            bounds = {
-                j: mixture.space.within_range(j, parts) for j, parts in aim.widened(self._condition.bounds).items()
-            }
+            bounds = self._bounds(schema, mixture.space, aim.widened(self._condition.bounds))
             # A condition that bounds no field can still be leant towards, but is not worth a stand-in.
             if not bounds and not all(isinstance(part.generator, Conditional) for part in mixture.components):
                 return
-            if not all(bounds.values()):
-                raise self._refusal()
             conditioned = Conditioned(mixture, bounds, self._would_pass, n, derive(seed, "pilot"))
             if conditioned.rate == 0:
                 raise self._refusal()
@@ -89,6 +87,15 @@ class Source:
             if n_tried > PATIENCE and n_kept * RAREST < n_tried:
                 raise self._refusal()
         return np.concatenate(blocks)[:n]
+
+    def _bounds(self, schema: Schema, space: Space, wanted: Condition) -> Condition:
+        """The bounds to draw within. One that only a rule implies, and most rows meet, is left to the final check."""
+        bounds = {j: space.within_range(j, parts) for j, parts in wanted.items()}
+        if not (self._condition and all(bounds.values())):
+            raise self._refusal()
+        spans = [schema.rules.spans[column] for column in self._condition.limits if column in schema.rules.spans]
+        asked = {j for span in spans for j in range(span.start, span.stop)}
+        return {j: parts for j, parts in bounds.items() if j in asked or marginal_masses(space, j, parts).sum() < LOOSE}
 
     def _repaired(self, rows: Array, seed: int) -> Array:
         return self._aim(self._mend(rows, seed) if self._mend else rows)

@@ -20,6 +20,8 @@ MAX_CELLS = 4_000_000
 # A number with up to this many values is predicted as one of them.
 FEW_VALUES = 12
 MAX_LABELS = 128
+# A column with more labels tells the mixture much that the networks cannot read. They then give only labels this sure.
+SURE = 0.9
 # A number's value gets a flag from this share of the rows up, and a label from this many rows.
 FLAGGED_SHARE = 0.05
 FLAGGED_ROWS = 5
@@ -49,7 +51,7 @@ class Predictor:
         """The rows with each label's mode and each number's median, and which rows have an answer in every cell."""
         scores = self.space.scores(evidence.low)
         scores[evidence.low < evidence.high] = np.nan
-        scores = self._core.predict(scores)
+        scores = self._core.predict(scores, SURE * (self.space.n_levels.max() > MAX_LABELS))
         return evidence.hold(self.space.values(scores)), ~np.asarray(np.isnan(scores).any(axis=1))
 
 

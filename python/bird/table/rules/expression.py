@@ -89,6 +89,7 @@ _OPERATIONS: dict[str, tuple[Callable[..., Array], int]] = {
 }
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "//": 2, "%": 2, "**": 3}
+MOMENT_PARTS = ("year", "month", "day", "hour", "minute")
 FLOORED = {"floor", "age"}
 # Given an operation's result and its other argument: its left argument, and its right one.
 _INVERSES: dict[str, tuple[Callable[..., Array], Callable[..., Array]]] = {

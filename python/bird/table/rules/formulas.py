@@ -11,7 +11,7 @@ import numpy as np
 from bird.encoded import Array
 from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Derivation
-from bird.table.rules.expression import DATE_PARTS, DAY, FLOORED, Expression, Values
+from bird.table.rules.expression import DATE_PARTS, DAY, FLOORED, MOMENT_PARTS, Expression, Values
 from bird.table.rules.rows import Rows
 from bird.table.stored import require
 
@@ -68,13 +68,14 @@ class Formula(Derivation):
     def __post_init__(self) -> None:
         require(set(self.sources) == set(self.expression.columns) and self.sources, "a formula's columns")
         require(len(self.spans) == len(self.columns), "a formula's ranges")
-        require(not self.shifts or len(self.shifts) == len(self.changes) + 1, "a time zone")
+        require(max(len(self.shifts), 1) == len(self.changes) + 1, "a time zone")
 
     def compute(self, values: Values) -> Array:
         result = self.expression.evaluate(values)
-        if self.shifts:
-            result = result + np.array(self.shifts)[np.searchsorted(self.changes, result, side="right")]
-        return result
+        return result + self._shift(result) if self.shifts else result
+
+    def _shift(self, moments: Array) -> Array:
+        return np.array(self.shifts or [0.0])[np.searchsorted(self.changes, moments, side="right")]
 
     def derive(self, rows: Rows) -> tuple[Array, Array | None]:
         result = self.compute(rows)
@@ -98,7 +99,10 @@ class Formula(Derivation):
 
     def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
         pending = fixed[:, self.target].copy()
+        if self.expression.operation == "moment":
+            self._solve_moment(rows, fixed)
         if alone:
+            self._solve_digits(rows, fixed)
             pending &= np.count_nonzero(~fixed[:, self.sources], axis=1) == 1
         for _, source in sorted(
             zip((span.n_points for span in self.spans[1:]), self.sources, strict=True), reverse=finest
@@ -109,6 +113,33 @@ class Formula(Derivation):
                 rows.write(source, solution, chosen)
                 fixed[:, source] |= chosen
                 pending &= ~chosen
+
+    def _solve_moment(self, rows: Rows, fixed: Array) -> None:
+        """A known date gives all of its parts."""
+        pending = fixed[:, self.target] & ~fixed[:, self.sources].all(axis=1) & ~np.isnan(rows[self.target])
+        if not pending.any():
+            return
+        local = rows[self.target]
+        for _ in range(2):  # The shift goes by the local time, which the first round only comes near.
+            local = rows[self.target] - self._shift(local)
+        for name, part in zip(MOMENT_PARTS, self.expression.arguments, strict=True):
+            if part.operation == "column" and (chosen := pending & ~fixed[:, part.columns[0]]).any():
+                rows.write(part.columns[0], DATE_PARTS[name](local), chosen)
+                fixed[:, part.columns[0]] |= chosen
+
+    def _solve_digits(self, rows: Rows, fixed: Array) -> None:
+        """A sum settles a term whose steps are wider than the whole range of the other, as hours are to minutes."""
+        pending = fixed[:, self.target] & ~fixed[:, self.sources].any(axis=1)
+        if len(self.sources) != 2 or not pending.any() or not _is_linear(self.expression):
+            return
+        for (coarse, own), (fine, span) in itertools.permutations(zip(self.sources, self.spans[1:], strict=True)):
+            if own.step and self.expression.can_solve(coarse):
+                ends = ({fine: np.full(len(rows), end)} for end in (span.low, span.high))
+                first, last = (self.expression.solve(coarse, rows[self.target], end) for end in ends)
+                solution, reach = rows.rounded(coarse, (first + last) / 2), np.abs(last - first)
+                chosen = pending & (reach < own.step) & (np.abs(2 * solution - first - last) <= reach + 1e-9 * own.step)
+                rows.write(coarse, solution, chosen)
+                fixed[:, coarse] |= chosen
 
     def _solution(self, rows: Rows, source: int) -> Array:
         """Of the many values that give one remainder, it is the one in the source's range, if there is just one."""
@@ -172,7 +203,11 @@ class Formula(Derivation):
         hulls[self.target] = wanted.lows[0], wanted.highs[-1]
         positive = all(low > 0 for low, _ in hulls.values()) and not self.expression.operations & {"+", "-"}
         solvable = all(map(self.expression.can_solve, self.sources))
-        if not solvable or self.expression.operations & {*FLOORED, "%"} or not (positive or _is_linear(self.expression)):
+        if (
+            not solvable
+            or self.expression.operations & {*FLOORED, "%"}
+            or not (positive or _is_linear(self.expression))
+        ):
             return
         corners = dict(zip(hulls, np.array(list(itertools.product(*hulls.values()))).T, strict=True))
         for source in self.sources:

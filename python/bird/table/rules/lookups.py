@@ -63,7 +63,9 @@ class Lookup(Derivation):
 
     def holds(self, rows: Rows) -> Array:
         found, actual = self._find(rows), rows[self.target]
-        return (found < 0) | np.isnan(actual) | (self._variants[found] == actual[:, None]).any(axis=1)
+        return self._excused(
+            rows, (found < 0) | np.isnan(actual) | (self._variants[found] == actual[:, None]).any(axis=1)
+        )
 
     def plausible(self, rows: Rows) -> Array:
         if not self.closed:
@@ -71,14 +73,36 @@ class Lookup(Derivation):
         passes = (self._find(rows) >= 0) | np.isnan(rows[self.target]) | ~rows.drawn(self.sources)
         for source in self.sources:
             passes |= np.isnan(rows[source]) | (rows[source] == stand_in_code(rows.columns[source]))
+        return self._excused(rows, passes)
+
+    def _excused(self, rows: Rows, passes: Array) -> Array:
+        """Those that pass, and those whose given cells agree with no entry, and so break the rule by themselves."""
+        if rows.given is not None and not passes.all():
+            passes[~passes] = self._entries(rows.take(~passes), rows.given[~passes])[1] == 0
         return passes
 
+    def _entries(self, rows: Rows, known: Array) -> tuple[Array, Array]:
+        """For each row, the first entry that agrees with its known cells, and how many do."""
+        cells, columns = np.array([self.values, *self.keys]), np.array(self.columns)
+        first, counts = np.zeros(len(rows), int), np.full(len(rows), len(self.values))
+        patterns = Combinations(list(known[:, columns].T))
+        for k, pattern in enumerate(known[patterns.first][:, columns]):
+            if pattern.any():
+                listed, mine = Combinations(list(cells[pattern])), patterns.codes == k
+                found = listed.find([rows[column][mine] for column in columns[pattern].tolist()])
+                first[mine], counts[mine] = listed.first[found], np.bincount(listed.codes)[found] * (found >= 0)
+        return first, counts
+
     def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
-        if not self.keeps:
-            found = Combinations([np.array(self.values)]).find([rows[self.target]])
-            chosen = fixed[:, self.target] & ~fixed[:, self.sources[0]] & (found >= 0)
-            rows.write(self.sources[0], np.array(self.keys[0])[found], chosen)
-            fixed[:, self.sources[0]] |= chosen
+        """A value that only one entry has gives its key, unless other keys are common."""
+        pending = fixed[:, self.target] & ~fixed[:, self.sources].all(axis=1)
+        if not (self.closed and pending.any()):
+            return
+        first, counts = self._entries(rows, fixed)
+        for source, keys in zip(self.sources, self.keys, strict=True):
+            chosen = pending & (counts == 1) & ~fixed[:, source]
+            rows.write(source, np.array(keys)[first], chosen)
+            fixed[:, source] |= chosen
 
     def narrow(self, limits: Limits) -> None:
         keys, values = np.array(self.keys), np.array(self.values)
