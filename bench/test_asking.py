@@ -28,6 +28,7 @@ RARE = {
     "shoppers": {"Month": "Feb", "Informational": (2, None)},
 }
 COMPLETED_ROWS = 1000
+N_SPLITS = 8
 # The settings of the forest and of the imputer. The imputer stops early, after one round if the real rows have no gaps.
 IMPUTERS = {
     "default imputer": ({}, {}),
@@ -129,5 +130,6 @@ def test_oversampling(benchmark, data, name):
         guesses = {k: LGBMClassifier(verbose=-1).fit(*table).predict_proba(tested)[:, 1] for k, table in tables.items()}
         return {k: average_precision_score(truth, guess) for k, guess in guesses.items()}
 
-    results = benchmark.pedantic(lambda: pd.DataFrame(map(precisions, range(3))), rounds=1)
+    results = benchmark.pedantic(lambda: pd.DataFrame(map(precisions, range(N_SPLITS))), rounds=1)
     benchmark.extra_info.update(results.mean())
+    benchmark.extra_info["standard error of bird less SMOTE"] = (results["bird"] - results["SMOTE"]).sem()

@@ -19,7 +19,7 @@ MAX_FIELDS = 128
 MAX_CELLS = 4_000_000
 # A number with up to this many values is predicted as one of them.
 FEW_VALUES = 12
-MAX_LABELS = 128
+MAX_LABELS = 64
 # A column with more labels tells the mixture much that the networks cannot read. They then give only labels this sure.
 SURE = 0.9
 # A number's value gets a flag from this share of the rows up, and a label from this many rows.
