@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import sys
 from pathlib import Path
 
-from bench.papers import bandits, comparisons, pictures, rate, vae_bgm
+from bench.papers import bandits, comparisons, page, pictures, rate, targets, vae_bgm
 from bench.papers.study import Study
 
 PARTS = {
@@ -21,6 +22,8 @@ PARTS = {
     "rewards": bandits.rewards,
     "rate": rate.rate,
     "vae-bgm": vae_bgm.vae_bgm,
+    "targets": targets.targets,
+    "protocol": page.protocol,
 }
 QUICK = {"seeds": 1, "side_seeds": 1, "budget": 0.1, "side_budget": 0.02, "embedding": "pca", "trees": 20, "tests": 5}
 
@@ -30,6 +33,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of tables")
     parser.add_argument("--out", type=Path, default=Path("build/papers"), help="the folder for results and runs")
     parser.add_argument("--only", choices=PARTS, action="append", help="a part to run; may be repeated")
+    parser.add_argument("--redo", metavar="METHOD", action="append", help="forget its kept runs; may be repeated")
+    parser.add_argument("--page", type=Path, help="the page whose tables and pictures to replace: docs/papers.md")
     parser.add_argument("--quick", action="store_true", help="one seed, tiny budgets and no UMAP")
     parser.add_argument("--seeds", type=int, help="seeds for the headline rows (10)")
     parser.add_argument("--side-seeds", type=int, help="seeds for all other rows (10)")
@@ -37,12 +42,21 @@ def main() -> None:
     parser.add_argument("--trees", type=int, help="trees in the forests of the VAE-BGM paper (1000)")
     parser.add_argument("--tests", type=int, help="tests of a bandit for each distribution and seed (100)")
     options = vars(parser.parse_args())
-    names = options.pop("only", PARTS)
+    names, forgotten, target = options.pop("only", PARTS), options.pop("redo", []), options.pop("page", None)
     study = Study(**(QUICK if options.pop("quick", False) else {}) | options)
-    study.out.mkdir(parents=True, exist_ok=True)
+    kept = {folder.name: folder for folder in study.runs.glob("*")}
+    if unknown := set(forgotten) - kept.keys():
+        parser.error(f"{study.runs} has no runs of {', '.join(unknown)}; it has {', '.join(sorted(kept)) or 'none'}")
+    for method in set(forgotten):
+        shutil.rmtree(kept[method])
+    study.pictures.mkdir(parents=True, exist_ok=True)
+    texts = {}
     for name in names:
         print(f"{name}: {study.out / name}.md", file=sys.stderr, flush=True)
-        (study.out / f"{name}.md").write_text("\n\n".join(PARTS[name](study)) + "\n", encoding="utf-8")
+        texts[name] = "\n\n".join(PARTS[name](study)) + "\n"
+        (study.out / f"{name}.md").write_text(texts[name], encoding="utf-8")
+    if target:
+        page.fill(target, texts, study.pictures)
 
 
 if __name__ == "__main__":

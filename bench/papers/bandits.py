@@ -26,39 +26,35 @@ from bird.seeds import derive, stream
 
 FAMILIES = (Gaussian, StudentT, Gumbel)
 N_ROWS, N_COLUMNS = 1000, 5
-# The paper gives this test two seconds and no count of pulls. These generators get through many more than 50 in that.
-PULLS = (PAPER.n_pulls, 200)
 N_SLICES, SLICE_SECONDS, N_DRAWS = 16, 0.03, 10
 
 
 def accuracy(study: Study) -> Iterator[str]:
-    rows = []
-    for n_pulls in PULLS:
-        for rule in RULES:
-            results = [
-                study.stored(partial(_accuracy, rule, n_pulls, study.tests, seed), rule, n_pulls, study.tests, seed)
-                for seed in range(study.side_seeds)
-            ]
-            rows.append((f"{rule}, {n_pulls} pulls", results, published.BANDITS.get(rule, ())))
+    rows = [(rule, runs(study, rule), published.BANDITS.get(rule, ())) for rule in RULES]
     yield comparison("How often the true generator wins (Table 18)", rows)
 
 
-def _accuracy(rule: str, n_pulls: int, n_tests: int, seed: int) -> State:
+def runs(study: Study, rule: str) -> list[State]:
+    seeds = range(study.bandit_seeds)
+    return [study.stored(partial(_accuracy, rule, study.tests, seed), rule, study.tests, seed) for seed in seeds]
+
+
+def _accuracy(rule: str, n_tests: int, seed: int) -> State:
     shares = {
-        family.name: np.mean([_is_named(family(), rule, n_pulls, derive(seed, family.name, k)) for k in range(n_tests)])
+        family.name: np.mean([_is_named(family(), rule, derive(seed, family.name, k)) for k in range(n_tests)])
         for family in FAMILIES
     }
     return {**shares, "Overall": np.mean(list(shares.values()))}
 
 
-def _is_named(truth: Gaussian, rule: str, n_pulls: int, seed: int) -> bool:
+def _is_named(truth: Gaussian, rule: str, seed: int) -> bool:
     rng = stream(seed, "parameters")
     factor = np.tril(rng.uniform(-1, 1, (N_COLUMNS, N_COLUMNS)), -1) + np.diag(rng.uniform(0.5, 2, N_COLUMNS))
     truth.restore({"centre": rng.uniform(-5, 5, N_COLUMNS), "factor": factor})
     rows = Rows.of(truth.sample(N_ROWS, seed))
     space = space_of(rows.values)
     arms = [Arm(FAMILIES[k](), "all", space, seed) for k in rng.permutation(len(FAMILIES))]
-    race = Race(arms, rows, TrainingReward(space, rows, seed), rule, n_pulls).run(Budget(2))
+    race = Race(arms, rows, TrainingReward(space, rows, seed), rule, PAPER.n_pulls).run(Budget(2))
     return race.finishers()[0].name == truth.name
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.papers import published
 from bench.papers.layout import comparison, markdown
-from bench.papers.methods import runs
+from bench.papers.methods import DEFAULTS, runs
 from bench.papers.study import Study
 
 from bird.encoded import State
@@ -31,20 +31,20 @@ TITLES = {
 def headline(study: Study) -> Iterator[str]:
     for table in HEADLINES:
         theirs = published.BIRD.get(table, {})
-        methods = ("paper", "default") if table == "banknote" else ("paper", "default", "fresh", "fresh-strays")
+        methods = ("paper", *DEFAULTS, *(() if table == "banknote" else ("fresh", "fresh-strays")))
         yield comparison(TITLES[table], [(m, runs(study, table, m, headline=True), theirs.get(m, ())) for m in methods])
 
 
 def baselines(study: Study) -> Iterator[str]:
     for table in ("banknote", "wilt"):
-        yield _compare(study, table, table)
+        yield _compare(study, table, table, "paper-sharp")
     for table in ("creditcard", "miniboone"):
-        yield _compare(study, table, table, "default", "fresh")
+        yield _compare(study, table, table, *DEFAULTS, "fresh")
 
 
 def minority(study: Study) -> Iterator[str]:
     for table in ("fraud", "blobs"):
-        yield _compare(study, table, table, "default", "fresh")
+        yield _compare(study, table, table, *DEFAULTS, "fresh")
 
 
 def ablations(study: Study) -> Iterator[str]:

@@ -64,5 +64,5 @@ def scatters(groups: dict[str, dict[str, Array]], *, same_scale: bool = True) ->
 
 
 def picture(study: Study, name: str, caption: str, figure: Figure) -> str:
-    figure.savefig(study.out / f"{name}.png", dpi=80)
-    return f"![{caption}]({name}.png)"
+    figure.savefig(study.pictures / f"{name}.png", dpi=80)
+    return f"![{caption}]({study.pictures.name}/{name}.png)"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,8 @@ from bird.space.fitting import fit_space
 
 GENERATORS = {getattr(entry, "name", entry): entry for entry in PAPER.generators}
 BASELINES = ("naive-mixture", "banijamali", "mix-ucb", "random-mixture")
+# The default's two rows come from one fit. The second draws its rows independently, as the papers do.
+DEFAULTS = ("default", "default-unbalanced")
 DAMAGED = {f"damaged-{percent}": percent / 100 for percent in (25, 50, 75)}
 SPLITS = {f"split-{percent}": percent / 100 for percent in (10, 50, 90)}
 WITHOUT = {"-no-arf": {"arf"}, "-no-arf-ddpm": {"arf", "ddpm"}}
@@ -28,6 +32,7 @@ WITHOUT = {"-no-arf": {"arf"}, "-no-arf-ddpm": {"arf", "ddpm"}}
 RECIPES: dict[str, Recipe] = {
     **PRESETS,
     **{name: replace(PAPER, generators=(entry,)) for name, entry in GENERATORS.items()},
+    "paper-sharp": replace(PAPER, softness=0),
     **dict.fromkeys(DAMAGED, PAPER),
     **{name: replace(PAPER, race_share=share) for name, share in SPLITS.items()},
     **{
@@ -42,21 +47,33 @@ STRAY_SHARE = 0.01
 
 def runs(study: Study, table: str, method: str, *, headline: bool = False) -> list[State]:
     """One result for each seed. "fresh" is unseen real rows, and "fresh-strays" the same with a few thrown far out."""
-    is_free = method in ("default", "fresh", "fresh-strays")
+    is_free = method in (*DEFAULTS, "fresh", "fresh-strays")
     budget = study.budget if headline or is_free else study.side_budget
-    return [
-        study.stored(
-            lambda seed=seed: _run(study, table, method, budget, seed), method, table, budget, study.embedding, seed
-        )
-        for seed in range(study.seeds if headline else study.side_seeds)
-    ]
+    n_seeds = study.seeds if headline and table != "banknote-half" else study.side_seeds
+    return over_seeds(study, partial(_run, study, table, budget), method, n_seeds, table, budget, study.embedding)
+
+
+def over_seeds(study: Study, run: Callable[[str, int], State], method: str, n_seeds: int, *key: object) -> list[State]:
+    """The kept results of `run(method, seed)`."""
+    fitted = "default" if method in DEFAULTS else method
+    results = [study.stored(partial(run, fitted, seed), fitted, *key, seed) for seed in range(n_seeds)]
+    return results if method == fitted else [result["unbalanced"] for result in results]
+
+
+def scored(model: bird.Synthesizer, score: Callable[[pd.DataFrame], State]) -> State:
+    """The scores of a draw and, if that was balanced, of an independent one too."""
+    result, mixture = score(model.sample()), model.model_.mixture
+    if mixture.balances_draws:
+        mixture.balances_draws = False
+        result["unbalanced"] = score(model.sample())
+    return result
 
 
 def space_of(values: Array) -> Space:
     return fit_space(values, [Field(str(j)) for j in range(values.shape[1])])
 
 
-def _run(study: Study, table: str, method: str, budget: float, seed: int) -> State:
+def _run(study: Study, table: str, budget: float, method: str, seed: int) -> State:
     train, unseen = tables.draw(study.data, table, seed)
     if method == "fresh-strays":
         noise = stream(seed, "strays").normal(0, 3 * train.std(), unseen.shape)
@@ -73,7 +90,7 @@ def _run(study: Study, table: str, method: str, budget: float, seed: int) -> Sta
         labels = redrawn(_first_clusters(study, table, train, seed), DAMAGED.get(method, 0), stream(seed, "damage"))
     model = bird.Synthesizer(preset=recipe, n_clusters=1 if method in GENERATORS else None, random_state=seed)
     model.fit(train, labels=labels)
-    return {"history": model.history_, **_scores(table, train, model.sample(), unseen)}
+    return {"history": model.history_, **scored(model, lambda made: _scores(table, train, made, unseen))}
 
 
 def _first_clusters(study: Study, table: str, train: pd.DataFrame, seed: int) -> Array:

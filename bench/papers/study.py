@@ -28,9 +28,22 @@ class Study:
     tests: int = 100
     """Of each bandit on each distribution, for each seed."""
 
+    @property
+    def bandit_seeds(self) -> int:
+        """The paper has five."""
+        return min(self.seeds, 5)
+
+    @property
+    def runs(self) -> Path:
+        return self.out / "runs"
+
+    @property
+    def pictures(self) -> Path:
+        return self.out / "papers"
+
     def stored(self, compute: Callable[[], Any], method: str, *key: object) -> Any:
         """The result of a run, which is computed only if no earlier call left it under `runs/<method>`."""
-        path = self.out / "runs" / method / f"{'_'.join(map(str, key))}.json"
+        path = self.runs / method / f"{'_'.join(map(str, key))}.json"
         if not path.exists():
             result = json.dumps(compute(), default=lambda array: array.tolist())
             path.parent.mkdir(parents=True, exist_ok=True)

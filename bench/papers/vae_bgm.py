@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from bench.papers import published, tables
 from bench.papers.layout import comparison, picture, scatters
+from bench.papers.methods import DEFAULTS, over_seeds, scored
 from bench.papers.study import Study
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
@@ -31,34 +32,35 @@ LATENT_POINTS = 300
 def vae_bgm(study: Study) -> Iterator[str]:
     latents = {}
     for table, theirs in published.VAE_BGM.items():
-        results = {
-            method: [
-                study.stored(partial(_run, study, table, method, seed), method, table, study.budget, study.trees, seed)
-                for seed in range(study.side_seeds)
-            ]
-            for method in (*ALONE, "default", "real")
-        }
+        results = {method: runs(study, table, method) for method in (*ALONE, *DEFAULTS, "real")}
         yield comparison(f"{TITLES[table]} (Tables 1 to 3)", [(m, r, theirs.get(m, ())) for m, r in results.items()])
         latents[TITLES[table]] = {name: np.array(points) for name, points in results["vae-bgm"][0]["latent"].items()}
     figure = scatters(latents, same_scale=False)
     yield "### The latent space (Figure 3)\n\n" + picture(study, "latent", "Latent points", figure)
 
 
+def runs(study: Study, table: str, method: str) -> list[State]:
+    return over_seeds(study, partial(_run, study, table), method, study.side_seeds, table, study.budget, study.trees)
+
+
 def _run(study: Study, table: str, method: str, seed: int) -> State:
     train, unseen = tables.draw(study.data, table, seed)
-    model, made = bird.Synthesizer(random_state=seed), unseen
+
+    def score(made: pd.DataFrame) -> State:
+        return {
+            "Forest accuracy": metrics.forest_accuracy(train, made, n_trees=study.trees, random_state=seed),
+            "Quality": metrics.quality_score(train, made),
+            "Utility": _utility(table, train if method == "real" else made, unseen, study.trees, seed),
+            **({} if method == "real" else {"closer": metrics.closer(train, made, unseen)}),
+        }
+
+    if method == "real":
+        return score(unseen)
+    model = bird.Synthesizer(random_state=seed)
     if method in ALONE:
         recipe = Recipe((ALONE[method],), seconds=study.budget * SECONDS[table])
         model.set_params(preset=recipe, n_clusters=1)
-    if method != "real":
-        made = model.fit(train).sample()
-    return {
-        "Forest accuracy": metrics.forest_accuracy(train, made, n_trees=study.trees, random_state=seed),
-        "Quality": metrics.quality_score(train, made),
-        "Utility": _utility(table, train if method == "real" else made, unseen, study.trees, seed),
-        **({} if method == "real" else {"closer": metrics.closer(train, made, unseen)}),
-        **({"latent": _latent(model, train)} if method == "vae-bgm" else {}),
-    }
+    return scored(model.fit(train), score) | ({"latent": _latent(model, train)} if method == "vae-bgm" else {})
 
 
 def _utility(table: str, train: pd.DataFrame, test: pd.DataFrame, n_trees: int, seed: int) -> float:

@@ -71,6 +71,15 @@ def test_banijamalis_generators_weigh_every_row_by_its_membership():
         assert arm.generator.parameters["centre"] == pytest.approx(np.average(values, 0, own), abs=1e-3)
 
 
+@pytest.mark.parametrize(("softness", "foreign"), [(0, 0), (0.125, 0.2)])
+def test_softness_deals_some_rows_by_the_clusters_weights_alone(softness, foreign):
+    values, labels = blobs([3000, 1000], [[0, 0], [100, 100]], [1, 1], np.random.default_rng(0))
+    clusters = refined(values, labels, Gaussian(), replace(PAPER, softness=softness, round_rows=4000), 1)
+    centres = [arm.generator.parameters["centre"][0] for arm in clusters.arms]
+    assert centres == pytest.approx([25 * foreign, 100 - 75 * foreign], abs=4)
+    assert clusters.weights == pytest.approx([0.75, 0.25], abs=0.01)
+
+
 def test_rounds_on_a_subsample_still_find_the_weights():
     values, _, start, generator = wrong_start("unequal scales", 0)
     clusters = refined(values, start, generator, replace(PAPER, round_rows=500), 6)

@@ -55,6 +55,7 @@ class Clusters:
             unseen = rows.validation or Rows.of(rows.values[:0])
             shares = self.memberships(np.vstack([some.values, unseen.values]), budget)
             self.weights = some.weights @ shares[: len(some)] / some.weights.sum()
+            shares = _softened(shares, self.weights, self.recipe.softness)
             if self.recipe.members == "drawn":
                 shares = np.eye(len(self.arms))[_draw_members(shares, rng)]
             regions = [_weighted(some, own[: len(some)], _weighted(unseen, own[len(some) :])) for own in shares.T]
@@ -67,6 +68,12 @@ class Clusters:
     @property
     def is_sound(self) -> bool:
         return not any(arm.failure for arm in self.arms)
+
+
+def _softened(shares: Array, weights: Array, softness: float) -> Array:
+    """Memberships moved towards the clusters' weights, which leaves each cluster as many rows as it had."""
+    pull = softness * len(weights)
+    return (shares + pull * weights) / (1 + pull)
 
 
 def _draw_members(shares: Array, rng: np.random.Generator) -> Array:

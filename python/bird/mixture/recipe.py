@@ -39,6 +39,9 @@ class Recipe:
     members: Literal["drawn", "weighted"] = "drawn"
     """Whether a generator trains on rows drawn by membership, or on all rows with their memberships as weights."""
 
+    softness: float = 0.0
+    """What is added to each membership, for a cluster of average weight, when rows are dealt out for training."""
+
     n_rounds: int = 4
     round_rows: int = 20_000
     membership_samples: int = 500
@@ -66,20 +69,23 @@ PAPER = Recipe(
     race_share=0.2,
     race_rows=0.2,
     validate=False,
+    # The paper's raw energy scores show each generator rows of other clusters, which buys recall with precision.
+    softness=0.01,
     n_rounds=10,
     round_rows=2000,
     membership_samples=1000,
     critic=False,
     islands=False,
     balanced_draws=False,
-    seconds=10.0,
+    # With UMAP and all else that is not counted, a fit then ends within the paper's 10 seconds.
+    seconds=8.0,
 )
 
 PRESETS = {
     "default": Recipe(),
     "paper": PAPER,
     "naive-mixture": replace(PAPER, bandit="shared", similarity="fixed", weights="em"),
-    "banijamali": replace(PAPER, bandit="shared", similarity="kernel", members="weighted", weights="em"),
+    "banijamali": replace(PAPER, bandit="shared", similarity="kernel", members="weighted", softness=0, weights="em"),
     "random-mixture": replace(PAPER, bandit="random"),
     "mix-ucb": replace(PAPER, max_clusters=1, bandit="equal", race_share=0.5, weights="mix-ucb"),
 }
