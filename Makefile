@@ -93,7 +93,7 @@ test-oldest test-newest: $(VENV)/.tools
 	$(BIN)/uv pip install --quiet --python build/$@ --resolution $(RESOLUTION) --torch-backend cpu \
 		--excludes build/$@/excluded.txt --reinstall-package bird-synth --requirements pyproject.toml --extra dask .
 	$(BIN)/uv pip install --quiet --python build/$@ --group test
-	build/$@/bin/python -m pytest
+	build/$@/bin/python -m pytest --timeout 180
 
 $(VENV)/.tools: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
