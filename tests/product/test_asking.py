@@ -128,6 +128,11 @@ def test_shares_are_exact_also_across_pages(monkeypatch):
     assert rows["grade"][:20].nunique() > 1
 
 
+def test_gaps_can_be_given_a_share_as_the_command_writes_it():
+    rows = fitted("forest").sample(100, where=["grade=a"], shares={"closed": {"": 0.7, "2021-03-01": 0.3}})
+    assert (rows["status"] == "open").sum() == rows["closed"].isna().sum() == 70
+
+
 def test_completion_draws_given_the_known_cells(model):
     known = TRUTH[:300].set_axis(np.arange(300)[::-1])
     holed = known.assign(income=np.nan, closed=known["closed"].where(np.arange(300) % 2 == 0))

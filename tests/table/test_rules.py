@@ -209,6 +209,12 @@ def test_a_sum_on_the_clock_wraps_at_midnight(random, unit, text):
     assert texts(Schema.fit(table)[0]) == []
 
 
+def test_a_range_of_times_may_run_past_midnight(random):
+    schema, matrix, _ = Schema.fit(table := shifts(random, 1))
+    meets = schema.accept(matrix, schema.condition({"on": ("23:00", "01:00")}))
+    np.testing.assert_array_equal(meets, ~table["on"].between("01:01", "22:59") & schema.accept(matrix))
+
+
 @pytest.mark.parametrize("name", ["on", "off", "length"])
 def test_any_part_of_a_sum_on_the_clock_is_settled_by_the_others(random, name):
     task = Schema.fit(table := shifts(random, 1))[0].completion(table.drop(columns=name))

@@ -13,8 +13,11 @@ from bird.table.completion import Completion
 PARTICLES = 64
 LIKELIEST_PARTICLES = 8
 # Candidates for each row. A row with none that obeys the rules gets the next, larger number.
-CANDIDATES = (2, 16, 128)
-LIKELIEST_CANDIDATES = (32, 128)
+CANDIDATES = (2, 16, 128, 1024)
+LIKELIEST_CANDIDATES = (32, 128, 1024)
+# The last number is spent only on a few unlucky rows. Many that are left have a cause that no number would mend.
+UNLUCKY_ROWS = 20
+UNLUCKY_SHARE = 0.005
 CHUNK_CELLS = 1_000_000
 
 
@@ -29,6 +32,8 @@ def complete(mixture: Mixture, predictor: Predictor | None, task: Completion, mo
         result[pending], is_answered = predictor(task.evidence.take(pending))
         pending = pending[~(is_answered & task.consistent(pending, result[pending]))]
     for attempt, n_candidates in enumerate(LIKELIEST_CANDIDATES if most_likely else CANDIDATES):
+        if n_candidates == CANDIDATES[-1] and len(pending) > max(UNLUCKY_ROWS, UNLUCKY_SHARE * len(task)):
+            break
         chosen = np.repeat(np.arange(len(mixture.components)), np.ceil(mixture.weights * n_candidates).astype(int))
         step, unsolved = max(CHUNK_CELLS // (len(chosen) * len(mixture.space)), 1), [pending[:0]]
         for start in range(0, len(pending), step):

@@ -164,6 +164,7 @@ def _classes(where: Any, shares: Mapping[Any, Any] | None) -> list[tuple[Any, fl
     ((column, parts),) = shares.items()
     if not all(share >= 0 for share in parts.values()) or abs(sum(parts.values()) - 1) > 1e-6:
         raise ValueError(f"the shares of {column!r} are {list(parts.values())}; give shares that add up to 1")
+    parts = {None if value == "" else value: share for value, share in parts.items()}
     if not where or isinstance(where, Mapping):
         if column in (where or {}):
             raise ValueError(f"{column!r} is in both `where` and `shares`; keep it in one")

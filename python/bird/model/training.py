@@ -37,7 +37,7 @@ CELLS_PER_SECOND = 500_000
 SAFE_SHARE = 0.97
 # The predictor of most likely values may add this share to the fit, within these seconds.
 PREDICTOR_SHARE = 0.04
-PREDICTOR_SECONDS = (0.01, 2.0)
+PREDICTOR_SECONDS = (0.025, 2.0)
 
 
 @dataclass(frozen=True)

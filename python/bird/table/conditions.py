@@ -186,7 +186,10 @@ def _range(column: Column, low: Any, high: Any) -> Allowed:
         )
     # A withheld label has no place in the order of labels.
     top = len(column.levels) - 1 if isinstance(column, Category) else LARGEST
-    return Allowed.between(_end(column, low, -LARGEST), min(_end(column, high, LARGEST), top))
+    first, last = _end(column, low, -LARGEST), min(_end(column, high, LARGEST), top)
+    if column.kind == "time" and first > last:  # It runs past midnight.
+        return Allowed.between(low=first) | Allowed.between(high=last)
+    return Allowed.between(first, last)
 
 
 def _end(column: Column, value: Any, default: float) -> float:
