@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <chrono>
 
+// Only LLVM's runtime has this. Conda environments put it in libgomp's place.
+extern "C" [[gnu::weak]] int kmp_get_blocktime();
+
 namespace bird {
 namespace {
 
@@ -15,9 +18,12 @@ constexpr auto kSpinTime = std::chrono::microseconds(250);
 
 std::atomic<bool (*)()> interrupt_check{nullptr};
 
-// libgomp's idle threads do not exist in a forked child, which would wait for them forever.
+// A runtime's idle threads do not exist in a forked child, which would wait for them forever. GNU's can be
+// made to end them first. LLVM's cannot, and scikit-learn turns its remedy off, so the child goes without.
+bool has_lost_threads = false;
 [[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+    kmp_get_blocktime ? pthread_atfork(nullptr, nullptr, [] { has_lost_threads = true; })
+                      : pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
 // Set while a thread works on a loop of several threads: whether that loop has failed.
 thread_local const std::atomic<bool>* loop_failed = nullptr;
@@ -52,11 +58,12 @@ void poll_until_done(const std::atomic<int>& n_busy) {
 void set_interrupt_check(bool (*interrupted)()) { interrupt_check = interrupted; }
 
 int thread_count() {
-  if (omp_in_parallel()) return 1;
+  if (has_lost_threads || omp_in_parallel()) return 1;
   return own_crew ? own_crew->share() : omp_get_max_threads();
 }
 
-void set_thread_count(int n_threads) { omp_set_num_threads(n_threads); }
+// PyTorch may share the runtime, and so this setting.
+void set_thread_count(int n_threads) { omp_set_num_threads(has_lost_threads ? 1 : n_threads); }
 
 void parallel_for(std::size_t n_tasks, const std::function<void(std::size_t)>& task) {
   const int n_threads = static_cast<int>(std::min<std::size_t>(thread_count(), n_tasks));
