@@ -8,15 +8,18 @@ from bird.budget import Budget
 from bird.encoded import Evidence, Field
 from bird.generators import Rows
 from bird.generators.arf import AdversarialForest
-from bird.generators.chain import Chain
+from bird.generators.chain import Chain, generator
+from bird.generators.chain.plan import plan_links
+from bird.generators.chain.start import layer_shapes
+from bird.generators.chain.strand import Strand
 from bird.space.fitting import fit_space
 
 
-def trained(generator, values, fields, seconds=1.0):
-    generator.start(fit_space(values, fields), 0)
+def trained(model, values, fields, seconds=1.0):
+    model.start(fit_space(values, fields), 0)
     n = len(values) // 6
-    generator.train(Rows.of(values[n:], Rows.of(values[:n])), Budget(seconds, closing=True))
-    return generator
+    model.train(Rows.of(values[n:], Rows.of(values[:n])), Budget(seconds, closing=True))
+    return model
 
 
 def numbers(n, step=0.0):
@@ -45,6 +48,42 @@ def test_the_chain_keeps_a_sum_in_other_units_despite_exceptions():
         Chain(1), np.column_stack([hour, delay, seconds]), [*numbers(2, 1), Field("seconds", step=60)]
     ).sample(3000, 0)
     assert np.mean(3600 * rows[:, 0] + 60 * rows[:, 1] == rows[:, 2]) > 0.9
+
+
+def test_a_column_that_a_formula_fixes_gets_a_tiny_network():
+    free = np.random.default_rng(0).lognormal(0, 1, (3000, 12))
+    chain = trained(Chain(1, 64), np.column_stack([free, 2 * free[:, 0]]), numbers(13))
+    widths = [link["n_hidden"] for link in chain.state()["strands"][0][1:]]
+    rows = chain.sample(3000, 0)
+    assert sorted(widths) == [16] + [64] * 11
+    assert np.mean(np.isclose(rows[:, 12], 2 * rows[:, 0])) > 0.97
+
+
+def test_the_chain_starts_without_the_chance_ties_of_a_small_table():
+    values = np.random.default_rng(0).normal(size=(300, 20))
+    values[:, 1] += values[:, 0]
+    space = fit_space(values, numbers(20))
+    links = plan_links(space, Rows.of(values), "given", [], False, 16, Budget(0), np.random.default_rng(0))
+    made, real = (np.corrcoef(rows.T) for rows in (Strand(space, links).core.sample(50_000, 0), values))
+    chance = np.triu_indices(18, 1)
+    assert made[0, 1] == pytest.approx(real[0, 1], abs=0.1)
+    assert made[2:, 2:][chance].std() < 0.3 * real[2:, 2:][chance].std()
+
+
+def test_a_strand_that_goes_astray_starts_again_with_that_column_first(monkeypatch):
+    def astray_at_first(space, rows, order, early, *rest):
+        links = plan_links(space, rows, order, early, *rest)
+        if not early:
+            astray.append(links[-1]["column"])
+            links[-1].update(points=np.float32([1]), scales=np.float32([]), centres=np.int32([]))  # always one value
+            links[-1]["parameters"] = np.zeros(sum(map(np.prod, layer_shapes(links[-1]))), np.float32)
+        return links
+
+    astray = []
+    monkeypatch.setattr(generator, "plan_links", astray_at_first)
+    chain = trained(Chain(2), np.random.default_rng(0).normal(size=(3000, 5)), numbers(5), 5)
+    assert [links[0]["column"] for links in chain.state()["strands"]] == 2 * astray
+    assert np.abs(chain.sample(5000, 0).mean(axis=0)).max() < 0.15
 
 
 def test_the_chain_learns_a_pattern_that_no_pair_of_columns_shows():

@@ -7,13 +7,14 @@ from sklearn.metrics import roc_auc_score
 from bird.budget import Budget
 from bird.encoded import Field
 from bird.generators import Generator, Rows
-from bird.mixture.critic import balance, learn_trees
+from bird.mixture import critic
+from bird.mixture.critic import finish_critic, try_critic
 from bird.mixture.fitting import Fit
 from bird.mixture.mixture import Component, Mixture
 from bird.mixture.recipe import Recipe
 from bird.mixture.reward import TrainingReward, ValidationReward
 from bird.space.fitting import fit_space
-from bird.trees import area_under_curve
+from bird.trees import area_under_curve, predict
 
 
 def truth(n, seed, noise=0.3):
@@ -74,8 +75,8 @@ def test_the_papers_reward_cannot_see_copying():
 
 def test_a_critic_sharpens_a_blurred_tie_and_keeps_marginals_and_rare_classes():
     mixture = alone("blurred")
-    trees, n_fakes = learn_trees(SPACE, ROWS, mixture, Budget(9), 0)
-    mixture.critic = balance(SPACE, Rows.of(REAL), mixture, trees, n_fakes, Budget(9), 0)
+    trial = try_critic(SPACE, ROWS, mixture, Budget(9), 0)
+    mixture.critic = finish_critic(SPACE, Rows.of(REAL), mixture, trial, Budget(9), 0)
     rows = mixture.propose(200_000, 1)
     assert len(rows) / 200_000 == pytest.approx(mixture.acceptance, abs=0.01)
     assert np.corrcoef(rows[:, 0], rows[:, 1])[0, 1] > 0.92  # 0.8 without the critic, and 0.954 in truth
@@ -85,8 +86,19 @@ def test_a_critic_sharpens_a_blurred_tie_and_keeps_marginals_and_rare_classes():
         np.testing.assert_allclose((rows[:, [column]] < deciles).mean(axis=0), np.linspace(0.1, 0.9, 9), atol=0.015)
 
 
+def test_a_critic_is_cut_short_before_it_favours_training_rows_much(monkeypatch):
+    def gap():
+        trial = try_critic(SPACE, ROWS, alone("blurred"), Budget(9), 0)
+        seen, unseen = (predict(trial.trees, SPACE.bins(rows.values)).mean() for rows in (ROWS, ROWS.validation))
+        return trial.weight * (seen - unseen)
+
+    limited = gap()
+    monkeypatch.setattr(critic, "GAP_PER_COLUMN", np.inf)
+    assert limited < 0.35 < gap()
+
+
 def test_there_is_no_critic_for_rows_that_are_right():
-    assert learn_trees(SPACE, ROWS, alone("true"), Budget(9), 0) is None
+    assert try_critic(SPACE, ROWS, alone("true"), Budget(9), 0) is None
 
 
 def test_a_fit_keeps_only_the_best_member():

@@ -47,7 +47,8 @@ def release(request, tmp_path_factory):
         manifest, parse_float=lambda x: numbers.append([float(x)]), parse_int=lambda x: numbers.append([float(x)])
     )
     page = bird.evaluate(table, rows[:1000], model=model)._repr_html_() if request.param is None else ""
-    return table, rows, "\n".join([manifest, model.summary(), rows.to_csv(), page]), np.concatenate(numbers)
+    cells = rows.round(4).to_csv()  # long fractions hold any seven digits by chance
+    return table, rows, "\n".join([manifest, model.summary(), cells, page]), np.concatenate(numbers)
 
 
 def test_no_planted_word_gets_out(release):

@@ -32,8 +32,8 @@ MAX_VALIDATION_ROWS = 5000
 LEAST_VALIDATION_ROWS = 5
 # Of the budget: what clusters get before they have shown that they pay, and what the last steps keep.
 TRIAL_SHARE = 0.08
-CRITIC_SHARE = 0.22
-REFIT_SHARE = 0.15
+CRITIC_SHARE = 0.17
+REFIT_SHARE = 0.08
 # On a small table a win within the noise is more likely luck, and a weaker member would dilute the mixture. So all but
 # the first generator on the whole table lose this many times the reward's noise.
 HANDICAP = 4
@@ -76,15 +76,15 @@ class Fit:
             candidates = self._refine(whole, clusters, labels)
         with self._stage("weighing"):
             mixture = self._weigh(candidates, whole)
-        trees = None
+        trial = None
         if self._has_critic:
             with self._stage("criticising"):
-                trees = self._criticise(mixture)
+                trial = self._criticise(mixture)
         with self._stage("refitting"):
             self._refit(mixture)
-        if trees is not None:
+        if trial is not None:
             with self._stage("criticising"):
-                mixture.critic = critic.balance(self.space, self.rows, mixture, *trees, self.budget, self.seed)
+                mixture.critic = critic.finish_critic(self.space, self.rows, mixture, trial, self.budget, self.seed)
         if self._has_islands and not (self.budget.wall and self.budget.left <= 0):
             with self._stage("weighing"):
                 mixture.islands = find_islands(
@@ -211,18 +211,17 @@ class Fit:
         judge = whole.reward if whole else None
         return join(candidates, judge, self._training, self.recipe.weights, self.budget, self.seed)
 
-    def _criticise(self, mixture: Mixture) -> tuple[State, int] | None:
-        """The critic's trees, and how many rows to balance them on, if validation says that they help."""
+    def _criticise(self, mixture: Mixture) -> critic.Trial | None:
         share = CRITIC_SHARE / (CRITIC_SHARE + REFIT_SHARE * self._will_refit)
-        budget = self.budget.part(0.7 * share * self.budget.left)
-        return critic.learn_trees(self.space, self._training, mixture, budget, self.seed)
+        budget = self.budget.part(0.42 * share * self.budget.left)
+        return critic.try_critic(self.space, self._training, mixture, budget, self.seed)
 
     def _refit(self, mixture: Mixture) -> None:
         """Let the whole table's generators take in the validation rows."""
         members = [component for component in mixture.components if component.region == WHOLE]
         for k, component in enumerate(members if self._will_refit else []):
             arm = next(arm for arm in self._arms if arm.generator is component.generator)
-            arm.refit(self.rows, self.budget.part(0.6 * self.budget.left / (len(members) - k), closing=True))
+            arm.refit(self.rows, self.budget.part(0.4 * self.budget.left / (len(members) - k), closing=True))
             component.generator = arm.generator
 
     def _record(self, mixture: Mixture, clusters: Clusters | None) -> None:

@@ -1,5 +1,5 @@
 """The one encoding that every generator shares: each column's quantile function."""
 
-from bird.space.space import EDGE, GAP_SCORE, Space
+from bird.space.space import EDGE, FEW_VALUES, GAP_SCORE, Space
 
-__all__ = ["EDGE", "GAP_SCORE", "Space"]
+__all__ = ["EDGE", "FEW_VALUES", "GAP_SCORE", "Space"]

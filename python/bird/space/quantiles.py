@@ -31,7 +31,7 @@ def number_knots(column: Array, step: float, people: Array | None, min_count: in
         return np.empty(0), np.empty(0)
     held, holders = inverse, people
     if people is not None:
-        held, holders = np.unique(np.stack([inverse, people]), axis=1)
+        held, holders = np.divmod(np.unique(inverse * (people.max() + 1) + people), people.max() + 1)
     is_atom = _stands_out(distinct, np.bincount(held), step, min_count)
     smooth = ~is_atom[held]
     body = _without_lone_extremes(distinct[held[smooth]], None if holders is None else holders[smooth], min_count)

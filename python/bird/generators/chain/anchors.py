@@ -33,7 +33,12 @@ class Found:
     formula: State
     scale: float
     """The typical error, in scores, on the rows that it helps."""
-    is_exact: bool
+    exact_share: float
+    """Of the rows, those that it hits."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.exact_share > LEAST_EXACT_SHARE
 
 
 def find_anchors(
@@ -64,7 +69,7 @@ def find_anchors(
             break
         helped = trials[best][trials[best] < errors / 3]
         formula = {**formulas[best], "columns": columns[formulas[best]["columns"]].astype(np.int32)}
-        found.append(Found(formula, float(np.median(helped)), _is_exact(trials[best])))
+        found.append(Found(formula, float(np.median(helped)), _exact_share(trials[best])))
         errors = np.minimum(errors, 10 * trials[best])
     return found, work
 
@@ -104,7 +109,7 @@ def fit_line(target: Array, slopes: Array, sources: Array, columns: Array, scale
     factors = (solved[:-1] / spreads)[is_needed]
     formula = _formula(False, columns[is_used][is_needed].astype(np.int32), factors)
     formula["constant"] = float(np.median(y) + solved[-1] - factors @ centres[is_needed])
-    return Found(formula, spread(errors) / 2, is_exact)
+    return Found(formula, spread(errors) / 2, is_exact * _exact_share(np.abs(errors)))
 
 
 def spread(errors: Array, least: float = 0.01) -> float:
@@ -116,8 +121,8 @@ def _formula(is_product: bool, columns: Array, signs: Array) -> State:
     return {"is_product": is_product, "constant": float(is_product), "columns": columns, "factors": signs}
 
 
-def _is_exact(errors: Array) -> bool:
-    return bool(np.mean(errors < 1.05 * PINNED) > LEAST_EXACT_SHARE)
+def _exact_share(errors: Array) -> float:
+    return float(np.mean(errors < 1.05 * PINNED))
 
 
 def _evaluate(formula: State, sources: Array) -> Array:

@@ -6,21 +6,21 @@ import numpy as np
 
 from bird.encoded import State
 
-RATE = 5e-3
-DECAY = 2.0
+RATE = 1e-2
+DECAY = 6.0
 AVERAGED_STEPS = 300
 PATIENCE = 3
 SMALL_TABLE_PATIENCE = 6
+LEAST_GAIN = 1e-3
 # The group lasso on a network's inputs starts strong, and is relaxed for as long as that helps. So a column that
 # depends on a few others ignores the rest, and one that depends on them all still gets them.
-LASSO = (0.5, 0.15, 0.0)
+LASSO = (0.8, 0.3, 0.1, 0.0)
 SKIP_LASSO_FACTOR = 3.0
-# What a network fits better on training than on validation rows, it has memorised. That gap and its square are
-# priced, so that it stops before its rows sit nearer to the training rows.
-GAP_PRICE = 0.1
-SQUARED_GAP_PRICE = 18.0
-# A label holds few bits to memorise, and the full price would keep it from learning even strong rules.
-LABEL_SQUARED_GAP_PRICE = 1.0
+# What a network fits better on training than on validation rows, it has memorised. That gap has a price, so that the
+# network stops before its rows sit nearer to the training rows. Their distance depends on the mean gap of all links,
+# so the price rises with that. One link's own gap is too noisy to set it.
+GAP_PRICE = 0.4
+MEAN_GAP_PRICE = 14.0
 # The work of a step of descent, for each parameter and in all.
 PARAMETER_SECONDS = 9e-10
 STEP_SECONDS = 3e-6
@@ -30,12 +30,12 @@ class Descent:
     def __init__(self, link: State, n_blocks: int, seed: int) -> None:
         parameters = link["parameters"]
         self.patience = SMALL_TABLE_PATIENCE if n_blocks < 40 else PATIENCE
-        self.squared_price = SQUARED_GAP_PRICE if len(link["scales"]) else LABEL_SQUARED_GAP_PRICE
         self.state = np.stack([parameters, np.zeros_like(parameters), np.zeros_like(parameters), parameters])
         self.seed = seed
         self.first_gap: float | None = None
         self.step = self.stage = self.n_cuts = self.n_stalls = 0
         self.best_state, self.best_loss, self.best_step, self.best_stage = self.state.copy(), np.inf, 0, 0
+        self.best_gap = 0.0
 
     @property
     def is_done(self) -> bool:
@@ -60,24 +60,25 @@ class Descent:
             "seed": self.seed,
         }
 
-    def record(self, n_steps: int, losses: tuple[float, float] | None) -> bool:
+    def record(self, n_steps: int, losses: tuple[float, float] | None, price: float) -> bool:
         """Take the losses on training and validation rows, if any, and return whether this is the best state so far.
 
         After too long without one, go back to it with a weaker lasso or, failing that, a lower rate.
         """
         self.step += n_steps
-        loss = -float(self.step)
+        loss, gap = -float(self.step), 0.0
         if losses:
-            seen, unseen = losses
-            self.first_gap = unseen - seen if self.first_gap is None else self.first_gap
-            gap = max(unseen - seen - self.first_gap, 0)
-            loss = unseen + gap * (GAP_PRICE + self.squared_price * gap)
-        self.n_stalls = 0 if loss < self.best_loss - 3e-4 else self.n_stalls + 1
-        if is_best := loss < self.best_loss:
-            self.best_state, self.best_loss = self.state.copy(), loss
+            seen, loss = losses
+            self.first_gap = loss - seen if self.first_gap is None else self.first_gap
+            gap = loss - seen - self.first_gap
+        gain = self.best_loss - loss - price * max(gap - self.best_gap, 0)
+        self.n_stalls = 0 if gain > LEAST_GAIN else self.n_stalls + 1
+        if is_best := gain > 0:
+            self.best_state, self.best_loss, self.best_gap = self.state.copy(), loss, gap
             self.best_step, self.best_stage = self.step, self.stage
-        if self.n_stalls >= self.patience:
-            if self.n_cuts == 0 and self.best_stage == self.stage < len(LASSO) - 1:
+        can_relax = self.n_cuts == 0 and self.best_stage == self.stage < len(LASSO) - 1
+        if self.n_stalls >= self.patience * (2 / 3 if can_relax else 1):
+            if can_relax:
                 self.stage += 1
             else:
                 self.n_cuts, self.stage = self.n_cuts + 1, self.best_stage
@@ -87,4 +88,8 @@ class Descent:
     def reopen(self) -> None:
         """Go on from the best state, on other rows."""
         self.state, self.stage, self.n_cuts = self.best_state.copy(), self.best_stage, min(self.n_cuts, 1)
-        self.best_loss, self.n_stalls, self.first_gap = np.inf, 0, None
+        self.best_loss, self.best_gap, self.n_stalls, self.first_gap = np.inf, 0.0, 0, None
+
+
+def gap_price(descents: list[Descent]) -> float:
+    return GAP_PRICE + MEAN_GAP_PRICE * max(float(np.mean([descent.best_gap for descent in descents])), 0)

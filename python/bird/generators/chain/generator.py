@@ -19,6 +19,9 @@ AUC_SCALE = 0.04
 LEAST_WEIGHT = 0.1
 # A column whose marginal is off by this many times the usual error, and as many times what chance would give.
 DRIFT = 2.5
+# A strand with a column this far off after its first steps is given up, a few times at most.
+GROSS_DRIFT = 6
+MAX_RESTARTS = 3
 
 
 class Chain(Generator):
@@ -46,6 +49,8 @@ class Chain(Generator):
         self._n_wanted = 0
         self._detector: Detector | None = None
         self._early: list[int] = []
+        self._n_restarts = 0
+        self._is_vetted = True
 
     def train(self, rows: Rows, budget: Budget) -> bool:
         if rows.key != self._key:
@@ -57,6 +62,8 @@ class Chain(Generator):
                 if self._strands and budget.left < (0.5 * usual if budget.closing else 0):
                     break
                 self._add_strand(rows, budget)
+            if not self._is_vetted and self._strands[-1].warm_up(rows, budget) and self._gives_up(budget):
+                continue
             self._strands[-1].train(rows, budget)
             if not (self._strands[-1].is_done or (budget.closing and self._aucs)):
                 break
@@ -116,7 +123,7 @@ class Chain(Generator):
         return self._weights * (n_before <= 1.5 * n_before[self._weights > 0].min() + 1)
 
     def _begin(self, rows: Rows, budget: Budget) -> None:
-        self._key, self._n_wanted, self._detector = rows.key, 1, None
+        self._key, self._n_wanted, self._detector, self._is_vetted = rows.key, 1, None, True
         self._aucs: list[float] = []
         if self._strands:  # rows that keep changing, as in EM, leave no time for more than the best strand
             self._strands = [self._strands[int(self._weights.argmax())]]
@@ -130,12 +137,31 @@ class Chain(Generator):
         if self._detector is None:
             self._aucs.append(0.5)
             return
-        fakes = self.space.bins(strand.core.sample(self._detector.n_fakes, self.seed))
-        budget.spend(len(fakes) * strand.row_seconds() + 1.5e-8 * fakes.size)
+        fakes = self._fakes(strand, self._detector.n_fakes, budget)
         self._aucs.append(self._detector.auc(fakes, budget))
-        errors = self._detector.marginal_errors(fakes)
-        drifted = np.argsort(-errors)[: np.sum(errors > DRIFT * max(np.median(errors), 1))].tolist()
-        self._early = list(dict.fromkeys(self._early + drifted))
+        self._note_drift(self._detector.marginal_errors(fakes), DRIFT)
+
+    def _gives_up(self, budget: Budget) -> bool:
+        """Drop the newest strand if it has gone astray in a column that can yet be moved forward."""
+        assert self._detector is not None
+        self._is_vetted = True
+        errors = self._detector.marginal_errors(self._fakes(self._strands[-1], DETECTOR_ROWS // 2, budget))
+        if (budget.closing and budget.left < budget.seconds / 2) or not self._note_drift(errors, GROSS_DRIFT):
+            return False
+        self._strands.pop()
+        self._n_restarts += 1
+        return True
+
+    def _fakes(self, strand: Strand, n: int, budget: Budget) -> Array:
+        budget.spend(n * (strand.row_seconds() + 1.5e-8 * len(self.space)))
+        return self.space.bins(strand.core.sample(n, self.seed))
+
+    def _note_drift(self, errors: Array, limit: float) -> bool:
+        """Mark the columns that drifted as early ones, and return whether any is new."""
+        drifted = np.argsort(-errors)[: np.sum(errors > limit * max(np.median(errors), 1))].tolist()
+        new = [j for j in drifted if j not in self._early]
+        self._early += new
+        return bool(new)
 
     def _add_strand(self, rows: Rows, budget: Budget) -> None:
         seed, order = derive(self.seed, len(self._strands)), ORDERS[len(self._strands) % len(ORDERS)]
@@ -145,3 +171,4 @@ class Chain(Generator):
         links = plan_links(self.space, rows, order, self._early, labels_last, n_hidden, planning, rng)
         budget.spend(planning.spent)
         self._strands.append(Strand(self.space, links, seed))
+        self._is_vetted = self._detector is None or self._n_restarts == MAX_RESTARTS or len(rows) < DETECTOR_ROWS // 4

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bird.budget import Budget
@@ -12,19 +14,21 @@ from bird.encoded import Array, Evidence, State
 from bird.generators.chain.anchors import Found, find_anchors, fit_line, spread
 from bird.generators.chain.start import FREE_BUMPS, fit_predictions, initial_parameters, layer_shapes
 from bird.generators.protocol import Rows
-from bird.space import EDGE, GAP_SCORE, Space
+from bird.space import EDGE, FEW_VALUES, GAP_SCORE, Space
 from bird.trees import NO_TREES
 
 MAX_CONTEXT = 64
+# A column that one formula fixes in this share of the rows needs only a tiny network.
+FIXED_SHARE = 0.95
+FIXED_CONTEXT = 8
 MAX_INPUTS = 320
 WIDE_INPUTS = 128
 PLANNED_ROWS = 8000
 ANCHOR_ROWS = 1000
-FEW_VALUES = 24
 MAX_POINTS = 48
 MAX_FLAGS = 32
 TENTS = 144
-ORDERS = ("predictable", "repetitive", "given", "informative", "reversed")
+ORDERS = ("predictable", "given", "informative", "repetitive", "reversed")
 MAX_BINS = 256
 
 
@@ -98,10 +102,15 @@ class _Planner:
         return order
 
     def link(self, j: int, n_hidden: int, budget: Budget) -> State:
-        context = self._context(j)
+        context = self._context(j, MAX_CONTEXT)
         anchors = self._anchors(j, context, budget) if self.is_fine[j] else []
+        if any(anchor.exact_share > FIXED_SHARE for anchor in anchors):
+            context, n_hidden = self._context(j, FIXED_CONTEXT, anchors[0].formula["columns"][:FIXED_CONTEXT]), 16
         points, self.shares[j], n_flags = self._points(j)
-        has_bumps = self.shares[j].sum() < 0.999 or (self.space.n_levels[j] == 0 and self.n_distinct[j] > 4)
+        # The point masses of a label fall short of 1 by less than a row, at the ends of its axis.
+        has_bumps = self.shares[j].sum() < 0.999 - 1 / self.n_rows or (
+            self.space.n_levels[j] == 0 and self.n_distinct[j] > 4
+        )
         own = list(range(self.n_slots, self.n_slots + 1 + len(anchors)))
         n_exact = sum(anchor.is_exact for anchor in anchors)
         inputs = [slot for k in context for slot in self.offered[k]] + own + [0]
@@ -130,13 +139,19 @@ class _Planner:
         link["parameters"] = np.zeros(sum(rows * columns for rows, columns in layer_shapes(link)), np.float32)
         return link
 
-    def _context(self, j: int) -> Array:
-        """The earlier columns, or on a wide table those that go most with this one."""
+    def _context(self, j: int, n: int, sources: Array | Sequence[int] = ()) -> Array:
+        """The earlier columns, or `n` of them: the `sources`, and those that go most with this one."""
         earlier = np.array(list(self.offered), int)
         ties = np.abs(self.covariance[j, earlier]) / np.sqrt(self.covariance[earlier, earlier])
-        closest = np.argsort(-ties)[:MAX_CONTEXT]
+        ties += 100 * np.isin(earlier, sources) + 10 * np.isin(earlier, self._gap_mates(j))
+        closest = np.argsort(-ties)[:n]
         n_inputs = np.cumsum([len(self.offered[k]) for k in earlier[closest]])
         return earlier[np.sort(closest[n_inputs <= (MAX_INPUTS if len(self.space) < 2 * MAX_CONTEXT else WIDE_INPUTS)])]
+
+    def _gap_mates(self, j: int) -> Array:
+        """The columns whose gaps lie mostly among this one's."""
+        n_gaps = len(self.present) - self.present.sum(axis=0) if self.space.gap_shares[j] else 0
+        return np.flatnonzero(2 * (~self.present[~self.present[:, j]]).sum(axis=0) > n_gaps)
 
     def _n_tents(self, j: int) -> int:
         n = min(TENTS // max(self.is_fine.sum(), 1), 24, int(np.sqrt(self.n_rows) / 4))

@@ -13,10 +13,14 @@ from bird.space import Space
 FREE_BUMPS = 6
 # Magnifying a tiny residual further would magnify the errors of generated rows too.
 LEAST_SURPRISE_SCALE = 0.15
+# A factor survives when its squared t-statistic is a few times this.
+RELEVANCE = 4.0
+# A prediction that varies less than this says nothing, and must not be magnified into odds.
+LEAST_VARIANCE = 0.01
 
 
 def fit_predictions(space: Space, links: list[State], rows: Rows, regressors: list[int]) -> list[Array]:
-    """Set each link's ridge regression of its score, and the scale of what that leaves.
+    """Set each link's regression of its score, and the scale of what that leaves.
 
     Returns, for each link, the slope and offset that the prediction adds to the log odds of each of its parts.
     """
@@ -28,15 +32,26 @@ def fit_predictions(space: Space, links: list[State], rows: Rows, regressors: li
         score = link["inputs"][-2] + 1
         used = np.isin(link["inputs"], regressors)
         slots = link["inputs"][used]
-        gram, cross, identity = moments[np.ix_(slots, slots)], moments[slots, score], np.eye(len(slots))
-        unexplained = 1 - cross @ np.linalg.solve(gram + identity, cross) / (moments[score, score] + 1e-9)
-        penalty = 1 + 2.0 * len(slots) * unexplained
-        link["linear"][used] = np.linalg.solve(gram + penalty * identity, cross)
+        link["linear"][used] = _sparse_ridge(moments, slots, score, len(rows))
         rest = features[:, score] - features[:, slots] @ link["linear"][used]
         link["surprise_scale"] = max(float(rest.std()), LEAST_SURPRISE_SCALE)
         link["scales"][link["centres"] == 0] = max(rest.std(), 0.01) / 2
         odds.append(_discriminants(link, scores[:, link["column"]], features[:, score] - rest))
     return odds
+
+
+def _sparse_ridge(moments: Array, slots: Array, score: int, n_rows: int) -> Array:
+    """Ridge regression, repeated with each factor's penalty set by its last size, so that weak factors fade out."""
+    gram, cross, total = moments[np.ix_(slots, slots)], moments[slots, score], moments[score, score]
+
+    def solve(penalties: Array | float) -> Array:
+        return np.linalg.solve(gram + np.diag(1 + (slots > 0) * penalties), cross)
+
+    unexplained = max(1 - cross @ solve(0.0) / (total + 1e-9), 0)
+    factors, noise = solve(2.0 * len(slots) * unexplained), max(unexplained * total / n_rows, 1e-4)
+    for _ in range(3):
+        factors = solve(RELEVANCE * noise / (factors**2 + 0.1 * noise / (np.diag(gram) + 1)))
+    return factors
 
 
 def _discriminants(link: State, scores: Array, predictions: Array) -> Array:
@@ -50,7 +65,7 @@ def _discriminants(link: State, scores: Array, predictions: Array) -> Array:
     means = np.bincount(classes, predictions - centre, n_points + 1) / (
         np.bincount(classes, minlength=n_points + 1) + 5
     )
-    slopes = means / max(np.var(predictions - means[classes]), 0.1 * predictions.var(), 1e-6)
+    slopes = means / max(np.var(predictions - means[classes]), 0.1 * predictions.var(), LEAST_VARIANCE)
     parts = np.append(np.full(n_smooth, n_points), np.arange(n_points))
     return np.stack([slopes, -slopes * (centre + means / 2)])[:, parts]
 

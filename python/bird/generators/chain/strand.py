@@ -10,7 +10,7 @@ import numpy as np
 from bird import _core
 from bird.budget import Budget
 from bird.encoded import State
-from bird.generators.chain.descent import Descent
+from bird.generators.chain.descent import Descent, gap_price
 from bird.generators.protocol import Rows
 from bird.seeds import derive, stream
 from bird.space import Space
@@ -21,6 +21,8 @@ MAX_CELLS = 4_000_000
 CELLS_PER_SECOND = 600_000
 MAX_VALIDATION_ROWS = 4000
 LONGEST_ROUND = 0.25
+WARM_EPOCHS = 3
+WARM_STEPS = 300
 ENOUGH_EPOCHS = 12
 # With too few rows to set any aside, nothing else would stop a network before it knew them by heart.
 BLIND_STEPS = 20
@@ -53,13 +55,16 @@ class Strand:
             self._core = _core.Chain(self.space.core, self.links)
         return self._core
 
+    def warm_up(self, rows: Rows, budget: Budget) -> bool:
+        """Train just far enough to show gross faults, and return whether the budget allowed that."""
+        self._load(rows, budget)
+        enough = min(WARM_EPOCHS * self._n_blocks, WARM_STEPS)
+        self._train_networks(budget, enough)
+        return not self._active(budget, enough)
+
     def train(self, rows: Rows, budget: Budget) -> None:
         self._load(rows, budget)
-        reserve = TREE_SHARE * budget.left if budget.closing else 0
-        while budget.left > reserve and (active := self._active(budget)):
-            affordable = min(budget.left - reserve, LONGEST_ROUND) / sum(self._descents[k].step_seconds for k in active)
-            wanted = max(self._n_blocks, 10, min(self._descents[k].step for k in active) // 12)
-            self._descend(dict.fromkeys(active, int(np.clip(affordable, 4, wanted))), budget)
+        self._train_networks(budget)
         has_stopped = not self._active(budget)
         if (has_stopped or budget.closing) and not self.is_done and budget.left > 0:
             self._correct([0 if self._is_blind else MAX_TREES] * len(self.links), budget)
@@ -92,13 +97,24 @@ class Strand:
     def _is_blind(self) -> bool:
         return not self._n_unseen and self._n_blocks == 1
 
-    def _active(self, budget: Budget) -> list[int]:
+    def _train_networks(self, budget: Budget, max_steps: float = np.inf) -> None:
+        reserve = TREE_SHARE * budget.left if budget.closing else 0
+        while budget.left > reserve and (active := self._active(budget, max_steps)):
+            affordable = min(budget.left - reserve, LONGEST_ROUND) / sum(self._descents[k].step_seconds for k in active)
+            wanted = max(self._n_blocks, 10, min(self._descents[k].step for k in active) // 12)
+            self._descend(dict.fromkeys(active, int(np.clip(affordable, 4, wanted))), budget)
+
+    def _active(self, budget: Budget, max_steps: float = np.inf) -> list[int]:
         """The links still in training. Past its first epochs a strand keeps to its share, since another gains more."""
         work = sum(descent.step * descent.step_seconds for descent in self._descents)
         enough = ENOUGH_EPOCHS * self._n_blocks if self._n_unseen and work > STRAND_SHARE * budget.horizon else np.inf
         if self._is_blind:
             enough = BLIND_STEPS
-        return [k for k, descent in enumerate(self._descents) if not descent.is_done and descent.step < enough]
+        return [
+            k
+            for k, descent in enumerate(self._descents)
+            if not descent.is_done and descent.step < min(enough, max_steps)
+        ]
 
     def _load(self, rows: Rows, budget: Budget) -> None:
         """Work out the rows' features, unless they are at hand."""
@@ -129,9 +145,10 @@ class Strand:
         assert self._prepared is not None
         # The largest networks go first, so that the threads finish together.
         jobs = [{"link": k, **self._descents[k].job(n, self._n_blocks)} for k, n in reversed(steps.items())]
+        price = gap_price(self._descents)
         for job, (seen, unseen) in zip(jobs, self.core.descend(*self._prepared, jobs), strict=True):
             k, descent = job["link"], self._descents[job["link"]]
-            if descent.record(job["n_steps"], (seen, unseen) if self._n_unseen else None):
+            if descent.record(job["n_steps"], (seen, unseen) if self._n_unseen else None, price):
                 self.links[k] = {**self.links[k], "parameters": descent.best_state[-1], "trees": NO_TREES}
             budget.spend(descent.step_seconds * (job["n_steps"] + 0.7 * self._n_unseen / BLOCK) + 5e-5)
         self._core = None
