@@ -35,7 +35,7 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE PATHS ${eigen_prefix})
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/core/*.cpp)
 add_library(bird_core STATIC ${core_sources})
 target_compile_definitions(bird_core PUBLIC EIGEN_DONT_PARALLELIZE)
-target_link_libraries(bird_core PUBLIC OpenMP::OpenMP_CXX Eigen3::Eigen)
+target_link_libraries(bird_core PUBLIC OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} Eigen3::Eigen)
 
 # The inner loops are compiled once for each instruction set, and chosen at run time.
 file(GLOB simd_sources CONFIGURE_DEPENDS cpp/simd/*.cpp)

@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+OUTSIDE ?= build/outside
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet
 TORCH := torch==2.13.0
@@ -30,9 +31,9 @@ test: install
 
 # Synthcity needs NumPy 1 and PyTorch 2.2, so it gets an environment of its own (about 7 GB).
 test-outside:
-	$(PYTHON) -m venv build/outside
-	build/outside/bin/python -m pip --quiet install '.[synthcity,arfpy]' pytest
-	build/outside/bin/python -m pytest tests/outside tests/generators
+	$(PYTHON) -m venv $(OUTSIDE)
+	$(OUTSIDE)/bin/python -m pip --quiet install '.[synthcity,arfpy]' pytest
+	$(OUTSIDE)/bin/python -m pytest tests/outside tests/generators
 
 lint: install
 	$(BIN)/ruff check

@@ -1,5 +1,6 @@
 #include "core/parallel.hpp"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 
@@ -18,12 +19,16 @@ constexpr auto kSpinTime = std::chrono::microseconds(250);
 
 std::atomic<bool (*)()> interrupt_check{nullptr};
 
+// Looked up, not linked: PyTorch 2.2 loads a libgomp that lacks it, which would fail our import.
+const auto kPause =
+    reinterpret_cast<decltype(&omp_pause_resource_all)>(dlsym(RTLD_DEFAULT, "omp_pause_resource_all"));
+
 // A runtime's idle threads do not exist in a forked child, which would wait for them forever. GNU's can be
 // made to end them first. LLVM's cannot, and scikit-learn turns its remedy off, so the child goes without.
 bool has_lost_threads = false;
 [[maybe_unused]] const int kForkHandler =
-    kmp_get_blocktime ? pthread_atfork(nullptr, nullptr, [] { has_lost_threads = true; })
-                      : pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+    kmp_get_blocktime || !kPause ? pthread_atfork(nullptr, nullptr, [] { has_lost_threads = true; })
+                                 : pthread_atfork([] { kPause(omp_pause_soft); }, nullptr, nullptr);
 
 // Set while a thread works on a loop of several threads: whether that loop has failed.
 thread_local const std::atomic<bool>* loop_failed = nullptr;
