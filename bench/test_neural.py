@@ -1,7 +1,9 @@
 """Each neural generator alone against Synthcity's version at its defaults, which needs the `synthcity` extra."""
 
+import time
 import warnings
 
+import numpy as np
 import pandas as pd
 import pytest
 from bench.tables import halves
@@ -9,13 +11,16 @@ from bench.tables import halves
 import bird
 from bird.evaluation import metrics
 from bird.generators import create
+from bird.mixture.recipe import Recipe
 
 SHARED = ["ctgan", "tvae", "rtvae", "nflow", "ddpm"]
+# Seconds of work. Left alone, ddpm goes on improving for longer than a fifth of Synthcity's time.
+BUDGETS = {"ddpm": 2.5}
 
 
 def ours(name, folder):
     create(name)  # so that neither side's imports are timed
-    model = bird.Synthesizer(generators=[name], n_clusters=1, random_state=0)
+    model = bird.Synthesizer(generators=[name], n_clusters=1, preset=Recipe(seconds=BUDGETS.get(name)), random_state=0)
     return lambda real: model.fit(real).sample(len(real))
 
 
@@ -25,14 +30,21 @@ def theirs(name, folder):
     return lambda real: plugin.fit(real).generate(len(real)).dataframe()
 
 
+def independent(name, folder):
+    rng = np.random.default_rng(0)
+    return lambda real: real.apply(rng.permutation)
+
+
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("route", [ours, theirs], ids=["bird", "synthcity"])
+@pytest.mark.parametrize("route", [ours, theirs, independent], ids=["bird", "synthcity", "independent"])
 @pytest.mark.parametrize("table", ["banknote", "metabric", "wilt"])
 @pytest.mark.parametrize("name", SHARED)
 def test_fit_and_sample(benchmark, data, tmp_path, name, table, route):
     benchmark.group = f"{name}, {table}"
     real, unseen = halves(pd.read_csv(data(table)))
-    made = benchmark.pedantic(route(name, tmp_path), (real,), rounds=1)
+    synthesize, start = route(name, tmp_path), time.process_time()
+    made = benchmark.pedantic(synthesize, (real,), rounds=1)
+    benchmark.extra_info["cpu_seconds"] = time.process_time() - start
     assert made.shape == real.shape
     benchmark.extra_info["detection"] = metrics.detection(unseen, made)
 
