@@ -4,10 +4,14 @@
 // which each leaf draws each column independently, in scores.
 
 #include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "core/axis.hpp"
+#include "core/forest/reach.hpp"
 #include "core/random.hpp"
 
 namespace bird {
@@ -50,7 +54,8 @@ class Forest {
   void sample(std::uint64_t seed, Matrix<double> rows) const;
 
   // Exact: the leaves are reweighted by each row of evidence (see bird.encoded.Evidence), and its log weight
-  // is the evidence's log probability.
+  // is the evidence's log probability. If no leaf expects all the known cells, those that miss the fewest
+  // serve.
   void sample_given(Rows low, Rows high, std::uint64_t seed, Matrix<double> rows,
                     std::span<double> log_weights) const;
 
@@ -61,12 +66,25 @@ class Forest {
     double least_mass;
   };
 
+  // The leaves that evidence leaves open, and the running total of their weights.
+  struct Weighed {
+    std::vector<std::size_t> leaves;
+    std::vector<double> totals;
+  };
+
+  // Only evidence needs the index, so its first use builds it.
+  struct LazyReach {
+    std::mutex mutex;
+    std::optional<Reach> index;
+  };
+
   std::span<const Piece> cell(std::size_t leaf, std::size_t column) const;
   double draw(std::size_t leaf, std::size_t column, Random& random) const;
   double draw_within(std::size_t leaf, const Bound& bound, Random& random) const;
   double mass(const Piece* piece, bool is_first, Interval scores) const;
   std::vector<Bound> bounds(const double* low, const double* high) const;
-  double reweigh(const std::vector<Bound>& bounds, std::vector<double>& totals) const;
+  const Reach& reach() const;
+  Weighed reweigh(const Reach& index, const std::vector<Bound>& bounds) const;
 
   // For each piece: its value if it is a point mass, or else its normal's mass below its two ends.
   union Shortcut {
@@ -78,6 +96,7 @@ class Forest {
   Leaves leaves_;
   std::vector<double> totals_;
   std::vector<Shortcut> shortcuts_;
+  std::unique_ptr<LazyReach> reach_ = std::make_unique<LazyReach>();
 };
 
 }  // namespace bird

@@ -14,6 +14,10 @@ namespace {
 constexpr double kLeastKnownMass = 1e-9;
 // A leaf this much less likely than the best so far cannot matter.
 constexpr double kNegligible = 1e-12;
+// A leaf misses a known cell if it gives it less than this.
+constexpr double kMissed = 1e-6;
+// Weights start here, which leaves room for a product over hundreds of columns.
+constexpr double kFullWeight = 1e290;
 
 double below(const Piece& piece, double score) { return normal_cdf((score - piece.mean) / piece.deviation); }
 
@@ -114,20 +118,46 @@ std::vector<Forest::Bound> Forest::bounds(const double* low, const double* high)
   return result;
 }
 
-double Forest::reweigh(const std::vector<Bound>& bounds, std::vector<double>& totals) const {
-  constexpr double kStart = 1e290;  // leaves room for a product over hundreds of columns
-  double total = 0;
-  for (std::size_t leaf = 0; leaf < totals.size(); ++leaf) {
-    double weight = kStart * (leaves_.coverage[leaf] / totals_.back());
-    for (std::size_t k = 0; k < bounds.size() && weight > 0; ++k) {
-      const std::span<const Piece> pieces = cell(leaf, bounds[k].column);
-      double inside = bounds[k].least_mass;
-      for (const Piece& piece : pieces) inside += mass(&piece, &piece == pieces.data(), bounds[k].scores);
-      weight = weight * inside > kNegligible * total ? weight * inside : 0;
+const Reach& Forest::reach() const {
+  const std::lock_guard lock(reach_->mutex);
+  if (reach_->index) return *reach_->index;
+  Reach index(totals_.size(), n_columns());
+  parallel_blocks(totals_.size(), 8 * Reach::kWord, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t j = 0; j < n_columns(); ++j) {
+      for (std::size_t leaf = begin; leaf < end; ++leaf) {
+        for (const Piece& p : cell(leaf, j)) {
+          index.add(leaf, j, p.deviation == 0 ? Interval{p.mean, p.mean} : Interval{p.low, p.high});
+        }
+      }
     }
-    totals[leaf] = total += weight;
+  });
+  return reach_->index.emplace(std::move(index));
+}
+
+// Leaves are read in order of how many bounds they surely miss, until the rest miss more than one that was
+// read.
+Forest::Weighed Forest::reweigh(const Reach& index, const std::vector<Bound>& bounds) const {
+  Tally sure_misses(totals_.size());
+  for (const Bound& bound : bounds) sure_misses.add(index.missing(bound.column, bound.scores));
+  Weighed result;
+  double total = 0;
+  std::size_t fewest = std::ranges::count(bounds, kLeastKnownMass, &Bound::least_mass);
+  for (std::size_t tier = 0; tier <= fewest; ++tier) {
+    sure_misses.for_each(tier, [&](std::size_t leaf) {
+      double weight = kFullWeight * (leaves_.coverage[leaf] / totals_.back());
+      std::size_t n_missed = 0;
+      for (const Bound& bound : bounds) {
+        const std::span<const Piece> pieces = cell(leaf, bound.column);
+        double inside = bound.least_mass;
+        for (const Piece& piece : pieces) inside += mass(&piece, &piece == pieces.data(), bound.scores);
+        if (!((weight *= inside) > kNegligible * total)) return;
+        n_missed += bound.least_mass > 0 && inside < kMissed;
+      }
+      fewest = std::min(fewest, n_missed);
+      result.leaves.push_back(leaf), result.totals.push_back(total += weight);
+    });
   }
-  return std::log(total) - std::log(kStart);
+  return result.leaves.empty() ? Weighed{{0}, {0.0}} : result;
 }
 
 double Forest::draw_within(std::size_t leaf, const Bound& bound, Random& random) const {
@@ -150,7 +180,7 @@ void Forest::sample_given(Rows low, Rows high, std::uint64_t seed, Matrix<double
   for (const Rows ends : {low, high}) {
     require(ends.n_rows == rows.n_rows && ends.n_columns == n_columns(), "the evidence has the wrong shape");
   }
-  // Reweighing reads every leaf, so a run of equal evidence shares it.
+  // Reweighing reads many leaves, so a run of equal evidence shares it.
   std::vector<std::size_t> runs;
   const std::size_t n_bytes = n_columns() * sizeof(double);
   for (std::size_t i = 0; i < rows.n_rows; ++i) {
@@ -160,13 +190,14 @@ void Forest::sample_given(Rows low, Rows high, std::uint64_t seed, Matrix<double
     }
   }
   runs.push_back(rows.n_rows);
+  const Reach& index = reach();
   parallel_for(runs.size() - 1, [&](std::size_t run) {
     Random random(seed, runs[run]);
     const std::vector<Bound> known = bounds(low.row(runs[run]), high.row(runs[run]));
-    std::vector<double> totals(totals_.size());
-    const double log_probability = reweigh(known, totals);
+    const auto [open, totals] = reweigh(index, known);
+    const double log_probability = std::log(totals.back()) - std::log(kFullWeight);
     for (std::size_t i = runs[run]; i < runs[run + 1]; ++i) {
-      const std::size_t leaf = pick(totals.data(), totals.size(), random.uniform() * totals.back());
+      const std::size_t leaf = open[pick(totals.data(), totals.size(), random.uniform() * totals.back())];
       for (std::size_t j = 0; j < n_columns(); ++j) rows(i, j) = draw(leaf, j, random);
       for (const Bound& bound : known) {
         const std::size_t j = bound.column;
