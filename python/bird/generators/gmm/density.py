@@ -7,14 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from bird.encoded import Array, Evidence
-from bird.generators.protocol import PINNED
-from bird.space import EDGE, GAP_SCORE, Space
+from bird.encoded import Array
+from bird.space import GAP_SCORE, Space
 
 MAX_TABLE = 48
 
 
-class Layout:
+class ColumnRoles:
     """Which columns are Gaussian and which have tables. A Gaussian column with gaps has a table for those too."""
 
     def __init__(self, space: Space) -> None:
@@ -45,6 +44,13 @@ class Layout:
             flags[np.arange(len(rows)), part.start + np.searchsorted(cells[:-1] + 1e-9, scores[:, j])] = 1
         return spread.astype(np.float32), flags
 
+    def draw_tables(self, shares: Array, chosen: Array, scores: Array, rng: np.random.Generator) -> None:
+        """Write each row's cells of the tables into its scores, by the `chosen` row of `shares`."""
+        for (j, cells), part in zip(self.tables, self.slices, strict=True):
+            totals = np.cumsum(shares[:, part], axis=1)[chosen]
+            picked = cells[(totals[:, :-1] <= rng.random((len(chosen), 1)) * totals[:, -1:]).sum(axis=1)]
+            scores[:, j] = np.where(np.isinf(picked), scores[:, j], picked)
+
 
 @dataclass(frozen=True)
 class Components:
@@ -61,6 +67,14 @@ class Components:
         weights, *rest = (np.concatenate([getattr(m, name) for m in mixtures]) for name in cls.__dataclass_fields__)
         return cls(weights / weights.sum(), *rest)
 
+    def merged(self) -> Components:
+        """The same mixture, with equal components as one. Fits of a single component all come out equal."""
+        keys = [b"".join(part.tobytes() for part in k) for k in zip(self.means, self.roots, self.shares, strict=True)]
+        firsts = {key: k for k, key in reversed(list(enumerate(keys)))}
+        weights = np.bincount([firsts[key] for key in keys], self.weights)
+        kept = np.flatnonzero(weights)
+        return Components(weights[kept], self.means[kept], self.roots[kept], self.shares[kept])
+
     def log_joint(self, scores: Array, flags: Array) -> Array:
         """The log density of each row and component together, up to a constant."""
         whiten = np.linalg.inv(self.roots).astype(np.float32)
@@ -71,70 +85,13 @@ class Components:
             result[:, k] -= np.einsum("ij,ij->i", white, white) / 2
         return result
 
-    def sample(self, layout: Layout, n: int, rng: np.random.Generator) -> Array:
+    def sample(self, roles: ColumnRoles, n: int, rng: np.random.Generator) -> Array:
         counts = rng.multinomial(n, self.weights / self.weights.sum())
         chosen = np.repeat(np.arange(len(counts)), counts)
-        scores = np.empty((n, len(layout.space)))
-        noise = np.split(rng.standard_normal((n, len(layout.gaussian)), np.float32), np.cumsum(counts)[:-1])
-        scores[:, layout.gaussian] = self.means[chosen] + np.concatenate(
+        scores = np.empty((n, len(roles.space)))
+        noise = np.split(rng.standard_normal((n, len(roles.gaussian)), np.float32), np.cumsum(counts)[:-1])
+        scores[:, roles.gaussian] = self.means[chosen] + np.concatenate(
             [part @ root.T for part, root in zip(noise, self.roots, strict=True)]
         )
-        self._draw_tables(layout, self.shares, chosen, scores, rng)
-        return layout.space.values(scores[rng.permutation(n)])
-
-    def sample_given(self, layout: Layout, evidence: Evidence, rng: np.random.Generator) -> tuple[Array, Array]:
-        """For evidence that bounds the same Gaussian columns in every row.
-
-        Those columns are drawn first, one by one inside their bounds, under every component. This is exact for
-        known cells and one range; further ranges leave their probabilities in the weight.
-        """
-        low, high = layout.space.intervals(evidence)
-        n, is_bound = len(low), bound_columns(layout, low[:1], high[:1])[0]
-        order = np.argsort(~is_bound, kind="stable")
-        columns, n_bound = layout.gaussian[order], int(is_bound.sum())
-        roots = np.linalg.cholesky(self.roots[:, order] @ self.roots[:, order].transpose(0, 2, 1))
-        allowed = np.ones((n, layout.n_cells))
-        log_weights = np.tile(np.log(self.weights), (n, 1))
-        with np.errstate(divide="ignore"):
-            for (j, cells), part in zip(layout.tables, layout.slices, strict=True):
-                inside = (cells >= low[:, j, None]) & (cells <= high[:, j, None])
-                allowed[:, part] = np.where(np.isinf(cells), high[:, j, None] > -EDGE, inside)
-                log_weights += np.log(allowed[:, part] @ self.shares[:, part].T)
-        noise = np.empty((n, len(self.weights), n_bound))
-        for k, j in enumerate(columns[:n_bound]):
-            centre = self.means[:, order[k]] + np.einsum("nck,ck->nc", noise[:, :, :k], roots[:, k, :k])
-            spare = np.maximum(PINNED - (high[:, j] - low[:, j]) / 2, 0) * (evidence.low[:, j] == evidence.high[:, j])
-            ends = [(end[:, None] - centre) / roots[:, k, k] for end in (low[:, j] - spare, high[:, j] + spare)]
-            noise[:, :, k], log_mass = _truncated_normal(ends[0], ends[1], rng)
-            log_weights += log_mass
-        chosen = np.argmax(log_weights + rng.gumbel(size=log_weights.shape), axis=1)
-        drawn = np.hstack([noise[np.arange(n), chosen], rng.standard_normal((n, len(columns) - n_bound))])
-        scores = np.empty(low.shape)
-        scores[:, columns] = self.means[:, order][chosen] + np.einsum("nij,nj->ni", roots[chosen], drawn)
-        self._draw_tables(layout, self.shares[chosen] * allowed, np.arange(n), scores, rng)
-        return evidence.hold(layout.space.values(scores)), np.logaddexp.reduce(log_weights, axis=1)
-
-    @staticmethod
-    def _draw_tables(layout: Layout, shares: Array, chosen: Array, scores: Array, rng: np.random.Generator) -> None:
-        for (j, cells), part in zip(layout.tables, layout.slices, strict=True):
-            totals = np.cumsum(shares[:, part], axis=1)[chosen]
-            picked = cells[(totals[:, :-1] <= rng.random((len(chosen), 1)) * totals[:, -1:]).sum(axis=1)]
-            scores[:, j] = np.where(np.isinf(picked), scores[:, j], picked)
-
-
-def bound_columns(layout: Layout, low: Array, high: Array) -> Array:
-    """For each row of score bounds, which Gaussian columns they restrict."""
-    low, high = low[:, layout.gaussian], high[:, layout.gaussian]
-    return (high >= -EDGE) & ((low > -EDGE) | (high < EDGE))
-
-
-def _truncated_normal(low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Standard normal draws inside bounds, and the bounds' log mass, worked out in the more precise lower tail."""
-    from scipy.special import log_ndtr, ndtri_exp
-
-    sign = np.where(low + high > 0, -1, 1)
-    log_low, log_high = log_ndtr(np.where(sign > 0, low, -high)), log_ndtr(np.where(sign > 0, high, -low))
-    inside = -np.expm1(np.minimum(log_low - log_high, 0))
-    with np.errstate(divide="ignore"):
-        draws = sign * ndtri_exp(log_high + np.log1p(-inside * rng.random(low.shape)))
-        return np.clip(draws, -1e3, 1e3), log_high + np.log(inside)
+        roles.draw_tables(self.shares, chosen, scores, rng)
+        return roles.space.values(scores[rng.permutation(n)])

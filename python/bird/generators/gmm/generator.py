@@ -8,7 +8,8 @@ import numpy as np
 
 from bird.budget import Budget
 from bird.encoded import Array, Evidence, State, checking_state
-from bird.generators.gmm.density import Components, Layout, bound_columns
+from bird.generators.gmm.density import Components, ColumnRoles
+from bird.generators.gmm.given import Conditioner
 from bird.generators.protocol import Generator, Rows
 from bird.seeds import stream
 from bird.space import Space
@@ -20,7 +21,6 @@ MAX_ROWS = 20_000
 ROWS_PER_COMPONENT = 20
 PRIOR_ROWS_PER_COLUMN = 0.5
 TABLE_PRIOR_ROWS = 2.0
-CONDITIONED_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,11 @@ class GaussianMixture(Generator):
     """
 
     name = "gmm"
+    _conditioner: Conditioner | None
 
     def start(self, space: Space, seed: int) -> None:
         super().start(space, seed)
-        self._layout = Layout(space)
+        self._roles = ColumnRoles(space)
         self._key: object = None
         self._ladder: list[_Member] = []
         self._members: list[Components] = []
@@ -55,7 +56,7 @@ class GaussianMixture(Generator):
                 self._members = [self._best().components]
             else:
                 self._members.append(self._fit(self._best().size, budget).components)
-        self._components = Components.join(self._members)
+        self._hold(Components.join(self._members))
         return len(self._members) == N_MEMBERS
 
     def refit(self, rows: Rows, budget: Budget) -> None:
@@ -63,25 +64,18 @@ class GaussianMixture(Generator):
         for k, member in enumerate(self._members):
             if budget.left > 0:
                 self._members[k] = self._improve(member, 3, budget)
-        self._components = Components.join(self._members)
+        self._hold(Components.join(self._members))
 
     def sample(self, n: int, seed: int) -> Array:
-        return self._components.sample(self._layout, n, stream(seed))
+        return self._components.sample(self._roles, n, stream(seed))
 
     def sample_given(self, evidence: Evidence, seed: int, effort: int = 1) -> tuple[Array, Array]:
-        rng, rows, log_weights = stream(seed), np.empty(evidence.low.shape), np.empty(len(evidence))
-        patterns = bound_columns(self._layout, *self.space.intervals(evidence))
-        groups: dict[bytes, list[int]] = {}
-        for i, pattern in enumerate(patterns):
-            groups.setdefault(pattern.tobytes(), []).append(i)
-        for group in groups.values():
-            cells = len(self._components.weights) * (1 + patterns[group[0]].sum()) + patterns.shape[1] ** 2
-            for part in np.array_split(group, min(1 + len(group) * cells // CONDITIONED_CELLS, len(group))):
-                rows[part], log_weights[part] = self._components.sample_given(self._layout, evidence.take(part), rng)
-        return rows, log_weights
+        if self._conditioner is None:
+            self._conditioner = Conditioner(self._roles, self._components)
+        return self._conditioner.sample(evidence, stream(seed))
 
     def row_seconds(self) -> float:
-        return 4e-8 * len(self.space) + 5e-9 * self._layout.n_cells
+        return 4e-8 * len(self.space) + 5e-9 * self._roles.n_cells
 
     def state(self) -> State:
         return asdict(self._components)
@@ -89,13 +83,17 @@ class GaussianMixture(Generator):
     @checking_state()
     def restore(self, state: State) -> None:
         parts = {name: np.asarray(state[name], float) for name in Components.__dataclass_fields__}
-        k, d = len(parts["weights"]), len(self._layout.gaussian)
-        if [part.shape for part in parts.values()] != [(k,), (k, d), (k, d, d), (k, self._layout.n_cells)] or not k:
+        k, d = len(parts["weights"]), len(self._roles.gaussian)
+        if [part.shape for part in parts.values()] != [(k,), (k, d), (k, d, d), (k, self._roles.n_cells)] or not k:
             raise ValueError("the Gaussian mixture's arrays do not match its columns")
         positive = (parts["weights"], parts["shares"], np.diagonal(parts["roots"], axis1=1, axis2=2))
         if not all((np.abs(p) < 1e6).all() for p in parts.values()) or not all((p > 0).all() for p in positive):
             raise ValueError("the Gaussian mixture's numbers are out of range")
-        self._components = Components(**parts)
+        self._hold(Components(**parts))
+
+    def _hold(self, components: Components) -> None:
+        self._components = components
+        self._conditioner = None
 
     def _best(self) -> _Member:
         return max(self._ladder, key=lambda member: member.score)
@@ -110,16 +108,16 @@ class GaussianMixture(Generator):
         return is_affordable and is_near_best and size * ROWS_PER_COMPONENT <= len(self._weights)
 
     def _step_seconds(self, size: int) -> float:
-        d = len(self._layout.gaussian)
-        return 1e-4 + size * (3e-5 + len(self._weights) * (1.5e-8 + 2e-9 * d + 5e-11 * (d * d + self._layout.n_cells)))
+        d = len(self._roles.gaussian)
+        return 1e-4 + size * (3e-5 + len(self._weights) * (1.5e-8 + 2e-9 * d + 5e-11 * (d * d + self._roles.n_cells)))
 
     def _read(self, rows: Rows, budget: Budget) -> None:
         rng = stream(self.seed, "rows", self._n_fits)
         seen = rows.at_most(int(np.clip(4e5 * budget.horizon / (20 + len(self.space)), 1000, MAX_ROWS)), rng)
         self._key, self._weights = rows.key, (seen.weights / seen.weights.mean()).astype(np.float32)
-        self._scores, self._flags = self._layout.split(seen.values, rng)
+        self._scores, self._flags = self._roles.split(seen.values, rng)
         unseen = rows.validation.at_most(MAX_ROWS // 5, rng) if rows.validation else None
-        self._validation = unseen and (*self._layout.split(unseen.values, rng), unseen.weights)
+        self._validation = unseen and (*self._roles.split(unseen.values, rng), unseen.weights)
         budget.spend(1.5e-7 * seen.values.size)
 
     def _load(self, rows: Rows, budget: Budget) -> None:
