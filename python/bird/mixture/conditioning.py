@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bird.encoded import Array, Condition, Evidence
+from bird.encoded import Array
 from bird.generators import Generator, Rows
 from bird.generators.chain import Chain
 from bird.generators.chain.tilted import Tilted, n_effective
 from bird.generators.protocol import deal
 from bird.generators.stand_in import taught_chain
+from bird.mixture.boxes import Boxes
 from bird.mixture.mixture import Component, Mixture
 from bird.seeds import derive, stream
 from bird.space import Space
@@ -37,37 +38,6 @@ LENIENCE = 10
 BLOCK_CELLS = 1_000_000
 
 
-class Boxes:
-    """A condition as evidence: one interval of each bounded field at a time, picked by its marginal probability."""
-
-    def __init__(self, space: Space, bounds: Condition) -> None:
-        self._space = space
-        masses = {j: marginal_masses(space, j, parts) + 1e-4 for j, parts in bounds.items()}
-        self._parts = {j: (np.array(parts, float), masses[j] / masses[j].sum()) for j, parts in bounds.items()}
-
-    def propose(self, mixture: Mixture, n: int, seed: int) -> tuple[Array, Array]:
-        """Rows of a mixture of one component, and their log weights. Forests share the work of a run of equal boxes."""
-        evidence, rng, log_chances = Evidence.free(n, len(self._space)), stream(seed, "parts"), np.zeros(n)
-        picks = [rng.choice(len(p), n, p=p) for _, p in self._parts.values()]
-        order = np.lexsort(picks) if picks else None
-        for (j, (parts, chances)), picked in zip(self._parts.items(), picks, strict=True):
-            evidence.low[:, j], evidence.high[:, j] = parts[picked[order]].T
-            log_chances += np.log(chances)[picked[order]]
-        rows, log_weights = mixture.sample_given(evidence, np.zeros(n, int), seed)
-        return rows, log_weights - log_chances
-
-
-def marginal_masses(space: Space, j: int, parts: list[tuple[float, float]]) -> Array:
-    """The share of the real rows in each interval of a field."""
-    from scipy.special import ndtr
-
-    evidence = Evidence.free(len(parts), len(space))
-    evidence.low[:, j], evidence.high[:, j] = np.array(parts, float).T
-    low, high = (ndtr(ends[:, j]) for ends in space.intervals(evidence))
-    gaps = space.gap_shares[j]
-    return np.where(np.isnan(evidence.low[:, j]), gaps, (1 - gaps) * np.maximum(high - low, 0))
-
-
 @dataclass(frozen=True)
 class Proposer:
     """A mixture of one component, and the ceiling that a pilot found for its weights."""
@@ -84,10 +54,8 @@ class Conditioned:
     counts by its share times its probability of the evidence. `n` is the number of rows that will be wanted.
     """
 
-    def __init__(
-        self, mixture: Mixture, bounds: Condition, accept: Callable[[Array], Array], n: int, seed: int
-    ) -> None:
-        self._boxes, self._accept, self._seed = Boxes(mixture.space, bounds), accept, seed
+    def __init__(self, mixture: Mixture, boxes: Boxes, accept: Callable[[Array], Array], n: int, seed: int) -> None:
+        self._boxes, self._accept, self._seed = boxes, accept, seed
         self._slow_rate, self._n = mixture.acceptance / SLOWDOWN, n
         self._hold(mixture)
         if 0 < self.rate < self._slow_rate and n >= TAUGHT_ROWS and n / self.rate > TAUGHT_PROPOSALS:

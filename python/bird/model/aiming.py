@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 
 from bird.encoded import Array, Condition
@@ -16,14 +18,18 @@ QUARTILES = np.array([-0.6745, 0.6745])
 
 
 class Aim:
-    """Turns near misses into hits by a small move of one source of each formula whose result the condition fixes."""
+    """Turns near misses into hits by a small move of one source of each formula whose result the condition fixes.
 
-    def __init__(self, rules: RuleSet, space: Space, condition: Where) -> None:
+    The `solved` columns need none, as their sources are drawn to fit.
+    """
+
+    def __init__(self, rules: RuleSet, space: Space, condition: Where, solved: Collection[int]) -> None:
         self._rules, self._space = rules, space
         self._moves: list[tuple[Formula, int, float]] = []
         taken = {step.target for step in rules.steps if step.kind != "gaps"} | set(condition.limits)
+        taken |= {source for step in rules.steps if step.target in solved for source in step.sources}
         for step in rules.steps:
-            wanted = condition.limits.get(step.target)
+            wanted = None if step.target in solved else condition.limits.get(step.target)
             if (
                 isinstance(step, Formula)
                 and wanted

@@ -11,10 +11,12 @@ import numpy as np
 from bird import _core
 from bird.encoded import Array, Condition
 from bird.generators import Conditional
-from bird.mixture.conditioning import BLOCK_CELLS, Conditioned, marginal_masses
+from bird.mixture.boxes import Boxes, marginal_masses
+from bird.mixture.conditioning import BLOCK_CELLS, Conditioned
 from bird.mixture.mixture import Mixture
 from bird.model.aiming import Aim
 from bird.model.mending import Mend
+from bird.model.solving import solutions
 from bird.seeds import derive, stream
 from bird.space import Space
 from bird.table.schema import Schema
@@ -46,12 +48,14 @@ class Source:
         self._mixture = mixture
         self._n_fields = len(schema.fields)
         if mixture and self._condition:
-            self._aim = aim = Aim(schema.rules, mixture.space, self._condition)
+            joints = solutions(schema.rules, mixture.space, self._condition)
+            self._aim = aim = Aim(schema.rules, mixture.space, self._condition, joints)
             bounds = self._bounds(schema, mixture.space, aim.widened(self._condition.bounds))
             # A condition that bounds no field can still be leant towards, but is not worth a stand-in.
-            if not bounds and not all(isinstance(part.generator, Conditional) for part in mixture.components):
+            if not (bounds or joints or all(isinstance(part.generator, Conditional) for part in mixture.components)):
                 return
-            conditioned = Conditioned(mixture, bounds, self._would_pass, n, derive(seed, "pilot"))
+            boxes = Boxes(mixture.space, bounds, list(joints.values()))
+            conditioned = Conditioned(mixture, boxes, self._would_pass, n, derive(seed, "pilot"))
             if conditioned.rate == 0:
                 raise self._refusal()
             self._propose, self._rate = conditioned.propose, conditioned.rate
