@@ -9,6 +9,7 @@ import numpy as np
 from bird import _core
 from bird.budget import Budget
 from bird.encoded import Array, Evidence, State, checking_state
+from bird.generators.leaves import pack, unpack
 from bird.generators.protocol import Generator, Rows
 from bird.seeds import derive, stream
 from bird.space import Space
@@ -58,11 +59,11 @@ class AdversarialForest(Generator):
         return 2e-8 * len(self.space)
 
     def state(self) -> State:
-        return self._leaves
+        return pack(self._leaves)
 
     @checking_state()
     def restore(self, state: State) -> None:
-        self._leaves, self._core = state, None
+        self._leaves, self._core = unpack(state), None
         self._compiled()
 
     def __getstate__(self) -> dict[str, Any]:

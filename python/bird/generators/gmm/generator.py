@@ -8,7 +8,7 @@ import numpy as np
 
 from bird.budget import Budget
 from bird.encoded import Array, Evidence, State, checking_state
-from bird.generators.gmm.density import Components, ColumnRoles
+from bird.generators.gmm.density import ColumnRoles, Components
 from bird.generators.gmm.given import Conditioner
 from bird.generators.protocol import Generator, Rows
 from bird.seeds import stream

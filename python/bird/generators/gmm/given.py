@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bird.encoded import Array, Evidence
-from bird.generators.gmm.density import Components, ColumnRoles
+from bird.generators.gmm.density import ColumnRoles, Components
 from bird.generators.protocol import PINNED
 from bird.space import EDGE
 
@@ -20,7 +20,7 @@ BATCH_CELLS = 2_000_000
 
 
 class Conditioner:
-    """A row's *pattern* is the set of Gaussian columns that its evidence bounds. Rows of one pattern share a factoring."""
+    """A row's *pattern* is the set of Gaussian columns that its evidence bounds. Each is factored once."""
 
     def __init__(self, roles: ColumnRoles, components: Components) -> None:
         self._roles, self._components = roles, components.merged()
@@ -69,7 +69,7 @@ class Conditioner:
             yield batch
 
     def _tables(self, low: Array, high: Array) -> tuple[Array, Array]:
-        """The cells of the tables that each row's score bounds allow, and their log mass together with each component."""
+        """The cells of the tables that each row's bounds allow, and their log mass with each component."""
         roles, components = self._roles, self._components
         allowed, log_joint = np.ones((len(low), roles.n_cells)), np.tile(np.log(components.weights), (len(low), 1))
         with np.errstate(divide="ignore"):
