@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin, silhouette_score
 
 from bird.encoded import Array
+from bird.mixture.quiet import quietly
 from bird.seeds import derive, stream
 
 FITTED_ROWS = 2000
@@ -25,13 +24,12 @@ def cluster(points: Array, embedding: str, sizes: range, seed: int) -> Array:
     if not sizes:
         return np.zeros(len(points), int)
     state = derive(seed, "clusters") % 2**32
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the libraries remark on small or repeated inputs, which are fine here
+    with quietly():
         fitted, placed = _embed(some, points, embedding, state)
         models = [KMeans(size, n_init=2, max_iter=30, random_state=state).fit(fitted) for size in sizes]
-    distances = pairwise_distances(fitted[:SILHOUETTE_ROWS])
-    best = max(models, key=lambda model: _silhouette(distances, model.labels_[:SILHOUETTE_ROWS]))
-    return np.unique(best.predict(placed), return_inverse=True)[1]
+        distances = pairwise_distances(fitted[:SILHOUETTE_ROWS])
+        best = max(models, key=lambda model: _silhouette(distances, model.labels_[:SILHOUETTE_ROWS]))
+        return np.unique(best.predict(placed), return_inverse=True)[1]
 
 
 def _silhouette(distances: Array, labels: Array) -> float:

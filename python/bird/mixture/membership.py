@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from bird import kernels
 from bird.encoded import Array
+from bird.mixture.quiet import quietly
 
 NEIGHBOUR = 5
 
@@ -27,11 +27,10 @@ def calibrated(points: Array, samples: list[Array]) -> Array:
     scores = [kernels.energy_and_neighbour(everything, reference, NEIGHBOUR) for reference in references]
     features = np.column_stack([part for energy, distance in scores for part in (energy, np.log(distance + 1e-3))])
     labels = np.repeat(np.arange(len(fresh)), [len(made) for made in fresh])
-    features = StandardScaler().fit(features[: len(labels)]).transform(features)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # clusters that separate cleanly need not converge
+    with quietly():
+        features = StandardScaler().fit(features[: len(labels)]).transform(features)
         model = LogisticRegression(C=10, max_iter=60).fit(features[: len(labels)], labels)
-    return model.predict_proba(features[len(labels) :])
+        return model.predict_proba(features[len(labels) :])
 
 
 def mean_kernel(points: Array, samples: list[Array]) -> Array:
