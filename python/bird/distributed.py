@@ -6,7 +6,6 @@ worker held. Tasks depend only on their arguments and seeds, so redoing one give
 
 from __future__ import annotations
 
-import dataclasses
 import secrets
 import shutil
 from collections import deque
@@ -24,7 +23,6 @@ from bird.mixture.executor import Executor, Result
 from bird.model.drawing import PAGE_ROWS, Drawing
 from bird.model.model import Model
 from bird.table.files.writing import as_tables, write_table
-from bird.table.sampling import Subsample, subsample
 
 try:
     import dask
@@ -116,18 +114,6 @@ def connect(address: str) -> Iterator[Cluster]:
             yield Cluster(client)
     except distributed.KilledWorker as error:
         raise OSError("a task killed several workers in turn; give each worker more memory") from error
-
-
-def read_frame(frame: Any, executor: Executor | None, max_rows: int, seed: int) -> Subsample:
-    """As many rows of a Dask frame as a fit will use: those that it would take from the same rows in pandas."""
-    if isinstance(executor, Cluster):
-        partitions = executor.partitions(frame)
-    else:
-        partitions = (partition.compute() for partition in frame.to_delayed())
-    sample = subsample(partitions, max_rows, seed=seed)
-    # Partitions may each have their own levels, which joining them turns into plain values.
-    categories = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
-    return dataclasses.replace(sample, rows=sample.rows.astype(dict.fromkeys(categories, "category")))
 
 
 class _Sealed:

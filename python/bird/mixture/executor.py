@@ -35,6 +35,10 @@ class Executor:
         """`make(0)` to `make(n - 1)`, in order, with few of them held at a time."""
         return map(make, range(n))
 
+    def partitions(self, frame: Any) -> Iterator[Any]:
+        """The pandas frames of a Dask frame, in order, with few of them held at a time."""
+        return (partition.compute() for partition in frame.to_delayed())
+
     def run(self, jobs: Sequence[Callable[[Budget], Result]], shares: Array, budget: Budget) -> list[Result]:
         """Give each job its share of the budget, and count their work. The longest start first."""
         order = np.argsort(-shares, kind="stable").tolist()

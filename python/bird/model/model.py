@@ -119,6 +119,6 @@ class Model:
         self.summary()
         if self.mixture is None:
             return
-        for component in self.mixture.components:
-            rows = Mixture(self.mixture.space, [component], self.mixture.critic).propose(16, 0)
-            self.schema.decode(rows[self.schema.accept(rows)], seed=0)
+        alone = [Mixture(self.mixture.space, [component], self.mixture.critic) for component in self.mixture.components]
+        rows = np.vstack([mixture.propose(16, 0) for mixture in alone])
+        self.schema.decode(rows[self.schema.accept(rows)], seed=0)

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -155,9 +155,7 @@ def _bounded(table: Any, settings: Settings, seed: int) -> tuple[Any, Subsample]
         table = read_for_fit(table, settings, seed)
     dask = sys.modules.get("dask.dataframe")  # whoever holds a Dask frame has imported it
     if dask and isinstance(table, dask.DataFrame):
-        from bird.distributed import read_frame
-
-        table = read_frame(table, settings.executor, settings.max_rows(len(table.columns)), derive(seed, "rows"))
+        table = _read_dask(table, settings, seed)
     if isinstance(table, Subsample):
         return table.rows, table
     frame, kind = frames.to_pandas(table)
@@ -165,6 +163,15 @@ def _bounded(table: Any, settings: Settings, seed: int) -> tuple[Any, Subsample]
         return table, Subsample(frame, np.ones(len(frame)), len(frame), np.arange(len(frame)))
     sample = subsample(frame, settings.max_rows(frame.shape[1]), seed=derive(seed, "rows"))
     return frames.from_pandas(sample.rows, kind), sample
+
+
+def _read_dask(frame: Any, settings: Settings, seed: int) -> Subsample:
+    """As many rows of a Dask frame as a fit will use: those that it would take from the same rows in pandas."""
+    partitions = (settings.executor or Executor()).partitions(frame)
+    sample = subsample(partitions, settings.max_rows(len(frame.columns)), seed=derive(seed, "rows"))
+    # Partitions may each have their own levels, which joining them turns into plain values.
+    categories = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+    return replace(sample, rows=sample.rows.astype(dict.fromkeys(categories, "category")))
 
 
 def _codes(labels: Any, sample: Subsample) -> Array:

@@ -6,21 +6,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bird.encoded import LARGEST, Array, Evidence, State
-from bird.seeds import derive
-from bird.table import frames
-from bird.table.columns.base import Column
 from bird.table.encoder import Encoder
-from bird.table.given import bare, fill_cells, read_cells
+from bird.table.incomplete import IncompleteTable
 from bird.table.rules.formulas import Formula
 from bird.table.rules.lookups import Blank
-from bird.table.rules.rows import Rows, is_label, side_by_side, stand_in_code
+from bird.table.rules.rows import RuleRows, is_label, side_by_side, stand_in_code
 from bird.table.rules.ruleset import RuleSet, construct
 from bird.table.rules.searching import search
 
-_ABSENT = object()
 _MANY = 50
 
 
@@ -31,22 +26,11 @@ class Completion:
     """
 
     def __init__(
-        self, table: Any, fitted_kind: State, encoder: Encoder, rules: RuleSet, allows: Callable[[Rows], Array]
+        self, table: Any, fitted_kind: State, encoder: Encoder, rules: RuleSet, allows: Callable[[RuleRows], Array]
     ) -> None:
-        self._frame, kind = frames.to_pandas(table)
-        self._kind = frames.with_columns_of(kind, fitted_kind)
+        self._table = IncompleteTable(table, fitted_kind, encoder)
         self._encoder, self._rules, self._allows = encoder, rules, allows
-        labels = {str(label): label for label in self._frame.columns} | {label: label for label in self._frame.columns}
-        self._labels = [labels.get(c.label, labels.get(str(c.label), _ABSENT)) for c in encoder.columns]
-        if all(label is _ABSENT for label in self._labels) and len(self._frame.columns):
-            raise ValueError(f"the table has none of the model's columns, such as {encoder.columns[0].label!r}")
-        self._cells = dict(self._frame.items())
-        read = [
-            read_cells(column, self._cells.get(label), len(self))
-            for column, label in zip(encoder.columns, self._labels, strict=True)
-        ]
-        self._rows = Rows(encoder.columns, [block for block, _ in read])
-        self._empty = np.column_stack([empty for _, empty in read])
+        self._rows = RuleRows(encoder.columns, list(self._table.blocks))
         self._known = np.column_stack([self._read(index) for index in range(len(encoder.columns))])
         self._has_ranges = any(step.kind in ("formula", "offset") for step in rules.steps)
         self._given = self._known.copy()
@@ -55,11 +39,11 @@ class Completion:
         self.evidence = self._evidence()
 
     def __len__(self) -> int:
-        return len(self._frame)
+        return len(self._table)
 
     def _read(self, index: int) -> Array:
         """Which of a column's cells the model can be told. A label that it lacks counts as a rare one."""
-        column, empty = self._encoder.columns[index], self._empty[:, index]
+        column, empty = self._encoder.columns[index], self._table.empty[:, index]
         if not column.fields:
             return np.ones(len(self), bool)
         if is_label(column):
@@ -133,7 +117,7 @@ class Completion:
                 undecided[:, step.target] |= open_gap & ~self._known[:, step.target]
         return undecided
 
-    def _whole(self, index: Array, matrix: Array, way: str, *, lenient: bool) -> Rows:
+    def _whole(self, index: Array, matrix: Array, way: str, *, lenient: bool) -> RuleRows:
         """Candidates for the rows at `index`, with the known cells in place and the rules applied around them.
 
         The `way` to meet a known result is to solve for its "finest" or "coarsest" source, or to "search". A search
@@ -154,7 +138,7 @@ class Completion:
         construct(steps, rows, fixed)
         return rows
 
-    def _attempts(self, index: Array, matrix: Array, *, lenient: bool) -> Iterator[tuple[Array, Rows]]:
+    def _attempts(self, index: Array, matrix: Array, *, lenient: bool) -> Iterator[tuple[Array, RuleRows]]:
         """The candidates that each way of solving the formulas makes consistent, where no earlier way did."""
         pending = np.arange(len(index))
         for way in ("finest", "coarsest", "search")[: 1 + self._has_ranges + lenient]:
@@ -178,7 +162,7 @@ class Completion:
                 passes[stuck[passed]] = True
         return passes
 
-    def _best(self, matrix: Array) -> Rows:
+    def _best(self, matrix: Array) -> RuleRows:
         """One candidate for each row, solved in the first way that makes it consistent."""
         pending = np.arange(len(self))
         best = self._whole(pending, matrix, "finest", lenient=False)
@@ -188,25 +172,9 @@ class Completion:
             for passed, rows in attempts:
                 whole[pending[passed]] = side_by_side(rows.blocks, len(rows))
             pending = np.delete(pending, np.concatenate([passed for passed, _ in attempts]))
-            best = Rows.of(self._encoder.columns, whole)
+            best = RuleRows.of(self._encoder.columns, whole)
         return best
 
     def fill(self, matrix: Array, *, seed: int) -> Any:
         """The user's table, with its empty cells and absent columns taken from one candidate for each row."""
-        rows, columns, order = self._best(matrix), dict[Any, Any](self._cells), []
-        for index, (label, column) in enumerate(zip(self._labels, self._encoder.columns, strict=True)):
-            order.append(column.label if label is _ABSENT else label)
-            wanted = self._empty[:, index] & ~_stays_empty(rows, index, column)
-            if label is _ABSENT or wanted.any():
-                own_seed = derive(seed, "column", index)
-                columns[order[-1]] = fill_cells(column, self._cells.get(label), rows.blocks[index], wanted, own_seed)
-        if [label for label in order if label in self._cells] != list(self._cells):
-            order = list(columns)
-        result = pd.DataFrame({i: bare(columns[label]) for i, label in enumerate(order)})
-        result.index = self._frame.index
-        result.columns = self._frame.columns if len(order) == self._frame.shape[1] else pd.Index(order)
-        return frames.from_pandas(result, self._kind)
-
-
-def _stays_empty(rows: Rows, index: int, column: Column) -> Array:
-    return rows.empty(index) if column.fields else np.full(len(rows), column.kind == "empty")
+        return self._table.filled(self._best(matrix), seed)

@@ -51,9 +51,12 @@ class Encoder:
         ]
         return encoder, _side_by_side(fields, len(frame)), people
 
+    def index(self, label: Hashable) -> int:
+        """A column's place. The text of a label will do for a label of another type."""
+        return find_label(self.labels, label)
+
     def column(self, label: Hashable) -> Column:
-        """The converter of a column. The text of a label will do for a label of another type."""
-        return self.columns[find_label(self.labels, label)]
+        return self.columns[self.index(label)]
 
     def encode(self, frame: pd.DataFrame) -> Array:
         """The matrix of new rows. Absent columns, gaps and unknown labels give NaN, and other columns are ignored."""

@@ -18,7 +18,7 @@ from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.checks import Named
 from bird.table.rules.declared import Predicate
 from bird.table.rules.fitting import check_real_rows, declarations, fit_rules
-from bird.table.rules.rows import Rows, side_by_side
+from bird.table.rules.rows import RuleRows, side_by_side
 from bird.table.rules.ruleset import RuleSet
 
 
@@ -52,7 +52,7 @@ class Schema:
                 check_real_rows(holds)
             except ValueError as error:
                 raise ValueError(f"rule {str(predicate)!r}: {error}") from None
-        rows = Rows.of(encoder.columns, matrix)
+        rows = RuleRows.of(encoder.columns, matrix)
         found = fit_rules(encoder, rows, people, wanted, min_count, seed)
         gapped = np.asarray(np.isnan(matrix).any(axis=0))
         never_empty = [i for i, c in enumerate(encoder.columns) if c.kind != "empty" and not gapped[c.span][:1].any()]
@@ -81,7 +81,7 @@ class Schema:
             passes = self.rules.evened(matrix, rows, passes, stream(seed, "gaps"))
         return self._allows(rows, passes if condition is None else passes & condition.mask(rows))
 
-    def _allows(self, rows: Rows, passes: Array | None = None) -> Array:
+    def _allows(self, rows: RuleRows, passes: Array | None = None) -> Array:
         """The rows that obey the predicates, among those that pass: by default, those that obey the other rules."""
         passes = self.rules.accept(rows) if passes is None else passes
         if self.predicates and passes.any():

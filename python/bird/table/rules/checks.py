@@ -12,7 +12,7 @@ from bird.encoded import Array
 from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Rule
 from bird.table.rules.expression import Expression
-from bird.table.rules.rows import Combinations, Rows
+from bird.table.rules.rows import CombinationIndex, RuleRows
 from bird.table.stored import require
 
 _NOISE = 1e-13
@@ -37,7 +37,7 @@ class Comparison(Rule):
         """The two columns, if it compares nothing else."""
         return self.columns if self.low.operation == self.high.operation == "column" else []
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RuleRows) -> Array:
         low, high = self.low.evaluate(rows), self.high.evaluate(rows)
         slack = _NOISE * np.abs(high) if self.low.arguments or self.high.arguments else 0.0
         return ~(low >= high - slack if self.strict else low > high + slack)
@@ -51,13 +51,13 @@ class Comparison(Rule):
             if limits[high].lows and not limits[high].gap:
                 limits[low] &= Allowed.between(high=limits[high].highs[-1], gap=True)
 
-    def ranges(self, rows: Rows) -> Iterator[tuple[int, Array, Array]]:
+    def ranges(self, rows: RuleRows) -> Iterator[tuple[int, Array, Array]]:
         if self.pair:
             (low, high), free = self.pair, np.full(len(rows), np.nan)
             yield low, free, rows[high] - self._margin(rows, low)
             yield high, rows[low] + self._margin(rows, high), free
 
-    def _margin(self, rows: Rows, column: int) -> float:
+    def _margin(self, rows: RuleRows, column: int) -> float:
         """What makes the end of a strict range round to the next number inside it."""
         converter = rows.columns[column]
         return 0.51 * converter.fields[0].step if self.strict and converter.kind == "number" else 0.0
@@ -74,7 +74,7 @@ class Within(Rule):
     def columns(self) -> list[int]:
         return [self.column]
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RuleRows) -> Array:
         return self.allowed.contains(rows[self.column])
 
     def narrow(self, limits: Limits) -> None:
@@ -99,10 +99,10 @@ class Listed(Rule):
         return self.among
 
     @cached_property
-    def _listed(self) -> Combinations:
-        return Combinations([np.array(values) for values in self.values])
+    def _listed(self) -> CombinationIndex:
+        return CombinationIndex([np.array(values) for values in self.values])
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RuleRows) -> Array:
         listed = rows.find(self._listed, self.among) >= 0
         return ~listed if self.forbidden else listed | np.isnan(sum(rows[column] for column in self.among))
 
@@ -130,5 +130,5 @@ class Named(Rule):
     def columns(self) -> list[int]:
         return []
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RuleRows) -> Array:
         return np.ones(len(rows), bool)

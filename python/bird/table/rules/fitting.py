@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from bird.encoded import Array
-from bird.table.conditions import allowed_values, limits_of
 from bird.table.encoder import Encoder
 from bird.table.rules import declared
 from bird.table.rules.allowed import EMPTY
@@ -20,8 +19,9 @@ from bird.table.rules.checks import Comparison, Listed, Named, Within
 from bird.table.rules.expression import Expression, Parser, number
 from bird.table.rules.finding import arithmetic, calendar, clocks, gaps, lookups, orders, pairs
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
+from bird.table.rules.limits import allowed_values, limits_of
 from bird.table.rules.lookups import Blank
-from bird.table.rules.rows import Combinations, Rows, has_words, is_label, is_quantity, stand_in_code
+from bird.table.rules.rows import CombinationIndex, RuleRows, has_values, has_words, stand_in_code
 
 
 def declarations(rules: Any) -> list[declared.Declaration]:
@@ -41,7 +41,12 @@ def declarations(rules: Any) -> list[declared.Declaration]:
 
 
 def fit_rules(
-    encoder: Encoder, rows: Rows, people: Array | None, wanted: list[declared.Declaration], min_count: int, seed: int
+    encoder: Encoder,
+    rows: RuleRows,
+    people: Array | None,
+    wanted: list[declared.Declaration],
+    min_count: int,
+    seed: int,
 ) -> list[Rule]:
     if wanted == [declared.Off()]:
         return []
@@ -81,7 +86,7 @@ class _Builder:
     def build(self, declaration: declared.Declaration) -> Iterable[Rule]:
         match declaration:
             case declared.Off(columns):
-                self.survey.banned.append(set(map(self._find, columns)))
+                self.survey.banned.append(set(map(self.encoder.index, columns)))
             case declared.Order(low, high, strict):
                 return [orders.order(self.survey, self._quantity(low), self._quantity(high), strict=bool(strict))]
             case declared.Range(label, low, high):
@@ -98,22 +103,18 @@ class _Builder:
             case declared.Combinations(labels, allowed):
                 return [self._combinations(self._several(labels, 2), allowed)]
             case declared.EmptyWhen(label, where):
-                return [self._blank(self._find(label), where)]
+                return [self._blank(self.encoder.index(label), where)]
             case declared.Predicate():
                 return [Named(text=str(declaration))]
         return []
 
-    def _find(self, label: Hashable) -> int:
-        converter = self.encoder.column(label)
-        return next(index for index, other in enumerate(self.survey.columns) if other is converter)
-
     def _valued(self, label: Hashable) -> int:
         converter = self.encoder.column(label)
-        if not (is_label(converter) or is_quantity(converter) or converter.kind in ("constant", "empty")):
+        if not has_values(converter):
             raise ValueError(
                 f"the values of the {converter.kind} column {label!r} are made up, so no rule can use them"
             )
-        return self._find(label)
+        return self.encoder.index(label)
 
     def _quantity(self, label: Hashable) -> int:
         converter = self.survey.columns[index := self._valued(label)]
@@ -149,7 +150,7 @@ class _Builder:
         real = ~np.isnan(sum(cells))
         for index in keys:
             real &= self.survey.rows[index] != stand_in_code(self.survey.columns[index])
-        known = Combinations([positions[real] for positions in cells[:-1]])
+        known = CombinationIndex([positions[real] for positions in cells[:-1]])
         holds = np.ones(len(real), bool)
         holds[real] = cells[-1][real] == cells[-1][real][known.first][known.codes]
         check_real_rows(holds)
@@ -165,7 +166,7 @@ class _Builder:
     def _shared(self, columns: list[int]) -> Array:
         cells = np.array([self.survey.rows[index] for index in columns])
         filled = ~np.isnan(cells).any(axis=0)
-        seen = Combinations(list(cells[:, filled]))
+        seen = CombinationIndex(list(cells[:, filled]))
         shared = seen.first[self.survey.holders(seen.codes, filled) >= self.survey.min_count]
         if not len(shared):
             raise ValueError(f"no combination is held by {self.survey.min_count} people; list those allowed")

@@ -12,7 +12,7 @@ from bird.encoded import Array
 from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Derivation
 from bird.table.rules.expression import DATE_PARTS, DAY, FLOORED, MOMENT_PARTS, Expression, Values
-from bird.table.rules.rows import Rows
+from bird.table.rules.rows import RuleRows
 from bird.table.stored import require
 
 _MAX_POINTS = 300_000  # So many combinations of the sources are tried one by one.
@@ -77,17 +77,17 @@ class Formula(Derivation):
     def _shift(self, moments: Array) -> Array:
         return np.array(self.shifts or [0.0])[np.searchsorted(self.changes, moments, side="right")]
 
-    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
+    def derive(self, rows: RuleRows) -> tuple[Array, Array | None]:
         result = self.compute(rows)
         return result, ~np.isnan(result + rows[self.target]) if self.keeps else None
 
-    def decides(self, rows: Rows) -> Array:
+    def decides(self, rows: RuleRows) -> Array:
         return ~np.isnan(self.compute(rows)) | (not self.keeps)
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RuleRows) -> Array:
         return agrees(rows, self.target, self.compute(rows))
 
-    def plausible(self, rows: Rows) -> Array:
+    def plausible(self, rows: RuleRows) -> Array:
         target = rows[self.target]
         wrong = self.spans[0].excludes(target, rows.lenient) & rows.drawn([self.target])
         if not self.partial and not self.keeps and np.isnan(target).any():
@@ -97,7 +97,7 @@ class Formula(Derivation):
                 wrong |= span.excludes(rows[source], rows.lenient) & rows.drawn([source]) & ~rows.drawn([self.target])
         return ~wrong
 
-    def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
+    def solve(self, rows: RuleRows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
         pending = fixed[:, self.target].copy()
         if self.expression.operation == "moment":
             self._solve_moment(rows, fixed)
@@ -114,7 +114,7 @@ class Formula(Derivation):
                 fixed[:, source] |= chosen
                 pending &= ~chosen
 
-    def _solve_moment(self, rows: Rows, fixed: Array) -> None:
+    def _solve_moment(self, rows: RuleRows, fixed: Array) -> None:
         """A known date gives all of its parts."""
         pending = fixed[:, self.target] & ~fixed[:, self.sources].all(axis=1) & ~np.isnan(rows[self.target])
         if not pending.any():
@@ -127,7 +127,7 @@ class Formula(Derivation):
                 rows.write(part.columns[0], DATE_PARTS[name](local), chosen)
                 fixed[:, part.columns[0]] |= chosen
 
-    def _solve_digits(self, rows: Rows, fixed: Array) -> None:
+    def _solve_digits(self, rows: RuleRows, fixed: Array) -> None:
         """A sum settles a term whose steps are wider than the whole range of the other, as hours are to minutes."""
         pending = fixed[:, self.target] & ~fixed[:, self.sources].any(axis=1)
         if len(self.sources) != 2 or not pending.any() or not _is_linear(self.expression):
@@ -141,7 +141,7 @@ class Formula(Derivation):
                 rows.write(coarse, solution, chosen)
                 fixed[:, coarse] |= chosen
 
-    def _solution(self, rows: Rows, source: int) -> Array:
+    def _solution(self, rows: RuleRows, source: int) -> Array:
         """Of the many values that give one remainder, it is the one in the source's range, if there is just one."""
         result, span = rows[self.target], self.spans[1 + self.sources.index(source)]
         solution = self.expression.solve(source, result, rows)
@@ -224,7 +224,7 @@ def _is_linear(expression: Expression) -> bool:
     return not any(varying) or (scaled.get(expression.operation, False) and all(map(_is_linear, parts)))
 
 
-def agrees(rows: Rows, target: int, result: Array) -> Array:
+def agrees(rows: RuleRows, target: int, result: Array) -> Array:
     """Whether each cell is the result as the column rounds it; a tie may go either way, and a gap passes."""
     actual, converter = rows[target], rows.columns[target]
     sizes = np.abs(actual)

@@ -10,7 +10,7 @@ import numpy as np
 from bird.encoded import Array
 from bird.table.rules.allowed import EMPTY, FILLED, Allowed, Limits
 from bird.table.rules.base import Derivation
-from bird.table.rules.rows import Combinations, Rows, stand_in_code
+from bird.table.rules.rows import CombinationIndex, RuleRows, stand_in_code
 from bird.table.stored import require
 
 MAX_VARIANTS = 4
@@ -38,8 +38,8 @@ class Lookup(Derivation):
         require(np.bincount(self._index.codes).max() <= MAX_VARIANTS, "a lookup's entries")
 
     @cached_property
-    def _index(self) -> Combinations:
-        return Combinations([np.array(keys) for keys in self.keys])
+    def _index(self) -> CombinationIndex:
+        return CombinationIndex([np.array(keys) for keys in self.keys])
 
     @cached_property
     def _variants(self) -> Array:
@@ -50,10 +50,10 @@ class Lookup(Derivation):
         table[codes[order], np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])] = values[order]
         return table
 
-    def _find(self, rows: Rows) -> Array:
+    def _find(self, rows: RuleRows) -> Array:
         return rows.find(self._index, self.sources)
 
-    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
+    def derive(self, rows: RuleRows) -> tuple[Array, Array | None]:
         found = self._find(rows)
         if not self.keeps:
             return np.where(np.isnan(rows[self.sources[0]]), np.nan, self._variants[found, 0]), None
@@ -61,13 +61,13 @@ class Lookup(Derivation):
         nearest = np.abs(options - drawn[:, None]).argmin(axis=1)
         return options[np.arange(len(rows)), nearest], (found >= 0) & ~np.isnan(drawn)
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RuleRows) -> Array:
         found, actual = self._find(rows), rows[self.target]
         return self._excused(
             rows, (found < 0) | np.isnan(actual) | (self._variants[found] == actual[:, None]).any(axis=1)
         )
 
-    def plausible(self, rows: Rows) -> Array:
+    def plausible(self, rows: RuleRows) -> Array:
         if not self.closed:
             return np.ones(len(rows), bool)
         passes = (self._find(rows) >= 0) | np.isnan(rows[self.target]) | ~rows.drawn(self.sources)
@@ -75,25 +75,25 @@ class Lookup(Derivation):
             passes |= np.isnan(rows[source]) | (rows[source] == stand_in_code(rows.columns[source]))
         return self._excused(rows, passes)
 
-    def _excused(self, rows: Rows, passes: Array) -> Array:
+    def _excused(self, rows: RuleRows, passes: Array) -> Array:
         """Those that pass, and those whose given cells agree with no entry, and so break the rule by themselves."""
         if rows.given is not None and not passes.all():
             passes[~passes] = self._entries(rows.take(~passes), rows.given[~passes])[1] == 0
         return passes
 
-    def _entries(self, rows: Rows, known: Array) -> tuple[Array, Array]:
+    def _entries(self, rows: RuleRows, known: Array) -> tuple[Array, Array]:
         """For each row, the first entry that agrees with its known cells, and how many do."""
         cells, columns = np.array([self.values, *self.keys]), np.array(self.columns)
         first, counts = np.zeros(len(rows), int), np.full(len(rows), len(self.values))
-        patterns = Combinations(list(known[:, columns].T))
+        patterns = CombinationIndex(list(known[:, columns].T))
         for k, pattern in enumerate(known[patterns.first][:, columns]):
             if pattern.any():
-                listed, mine = Combinations(list(cells[pattern])), patterns.codes == k
+                listed, mine = CombinationIndex(list(cells[pattern])), patterns.codes == k
                 found = listed.find([rows[column][mine] for column in columns[pattern].tolist()])
                 first[mine], counts[mine] = listed.first[found], np.bincount(listed.codes)[found] * (found >= 0)
         return first, counts
 
-    def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
+    def solve(self, rows: RuleRows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
         """A value that only one entry has gives its key, unless other keys are common."""
         pending = fixed[:, self.target] & ~fixed[:, self.sources].all(axis=1)
         if not (self.closed and pending.any()):
@@ -135,16 +135,16 @@ class Blank(Derivation):
     def __post_init__(self) -> None:
         require(len(self.sources) == 1 and self.keeps, "a rule on gaps")
 
-    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
+    def derive(self, rows: RuleRows) -> tuple[Array, Array | None]:
         return np.full(len(rows), np.nan), self.decides(rows)
 
-    def decides(self, rows: Rows) -> Array:
+    def decides(self, rows: RuleRows) -> Array:
         return self.when.contains(rows[self.sources[0]])
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RuleRows) -> Array:
         return np.isnan(rows[self.target]) == self.decides(rows)
 
-    def plausible(self, rows: Rows) -> Array:
+    def plausible(self, rows: RuleRows) -> Array:
         return self.holds(rows) | ~rows.drawn(self.columns)
 
     def narrow(self, limits: Limits) -> None:

@@ -12,7 +12,7 @@ from bird.table.columns.base import Column
 from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Derivation
 from bird.table.rules.formulas import Span
-from bird.table.rules.rows import Rows
+from bird.table.rules.rows import RuleRows
 from bird.table.stored import require
 
 
@@ -39,31 +39,31 @@ class Offset(Derivation):
         first = Field(f"{target.label} - {source.label}", step=1.0 if self.by_day else self.distance.step)
         return [first, *target.fields[1:]] if self.by_day else [first]
 
-    def measure(self, rows: Rows) -> Array:
+    def measure(self, rows: RuleRows) -> Array:
         """The block of those fields."""
         if self.by_day:
             return _shifted(rows.blocks[self.target], -rows.blocks[self.sources[0]][:, 0])
         distances, step = (rows[self.target] - rows[self.sources[0]])[:, None], self.distance.step
         return np.rint(distances / step) * step if step else distances
 
-    def derive(self, rows: Rows) -> tuple[Array, Array | None]:
+    def derive(self, rows: RuleRows) -> tuple[Array, Array | None]:
         source, block = self.sources[0], rows.offsets[self.target]
         if self.by_day:
             return rows.columns[self.target].positions(_shifted(block, rows.blocks[source][:, 0])), None
         return rows[source] + block[:, 0], None
 
-    def decides(self, rows: Rows) -> Array:
+    def decides(self, rows: RuleRows) -> Array:
         return np.isnan(rows[self.sources[0]])
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RuleRows) -> Array:
         return np.ones(len(rows), bool)
 
-    def plausible(self, rows: Rows) -> Array:
+    def plausible(self, rows: RuleRows) -> Array:
         return ~(
             self.own.excludes(rows[self.target], rows.lenient) & rows.drawn(self.sources) & rows.drawn([self.target])
         )
 
-    def solve(self, rows: Rows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
+    def solve(self, rows: RuleRows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
         if alone:
             return
         source, surplus = self.sources[0], self.measure(rows)[:, 0] - rows.offsets[self.target][:, 0]
@@ -80,7 +80,7 @@ class Offset(Derivation):
             least, most = self.distance.low, self.distance.high
             limits[self.sources[0]] &= Allowed.union((a - most, b - least) for a, b in limits[self.target].intervals)
 
-    def ranges(self, rows: Rows) -> Iterator[tuple[int, Array, Array]]:
+    def ranges(self, rows: RuleRows) -> Iterator[tuple[int, Array, Array]]:
         yield self.sources[0], rows[self.target] - self.distance.high, rows[self.target] - self.distance.low
 
 

@@ -22,6 +22,11 @@ def is_quantity(column: Column) -> bool:
     return isinstance(column, Marked)
 
 
+def has_values(column: Column) -> bool:
+    """Whether its values are modelled, and not made up."""
+    return is_label(column) or is_quantity(column) or column.kind in ("constant", "empty")
+
+
 def has_words(column: Column) -> bool:
     """Whether some cells hold a word in place of a quantity. They have no position, and yet are not empty."""
     return isinstance(column, Marked) and bool(column.marks.words)
@@ -32,7 +37,7 @@ def stand_in_code(column: Column) -> float:
     return len(column.levels) if isinstance(column, Category) and column.stand_ins else np.nan
 
 
-class Rows:
+class RuleRows:
     """Each column's block of fields. The blocks may be views, so they are replaced and never written to.
 
     `offsets` holds, for a column that is modelled as its distance from another, its modelled block. `given` marks the
@@ -48,7 +53,7 @@ class Rows:
         self._coded: dict[int, tuple[Array, Array]] = {}
 
     @classmethod
-    def of(cls, columns: Sequence[Column], matrix: Array) -> Rows:
+    def of(cls, columns: Sequence[Column], matrix: Array) -> RuleRows:
         """The rows of an encoder's matrix."""
         return cls(columns, [matrix[:, column.span] for column in columns])
 
@@ -60,8 +65,8 @@ class Rows:
             self._positions[column] = np.ascontiguousarray(self.columns[column].positions(self.blocks[column]))
         return self._positions[column]
 
-    def take(self, index: Array) -> Rows:
-        return Rows(self.columns, [block[index] for block in self.blocks])
+    def take(self, index: Array) -> RuleRows:
+        return RuleRows(self.columns, [block[index] for block in self.blocks])
 
     def empty(self, column: int) -> Array:
         gaps = np.isnan(self[column])
@@ -84,7 +89,7 @@ class Rows:
         self._positions.pop(column, None)
         self._coded.pop(column, None)
 
-    def find(self, listed: Combinations, columns: Sequence[int]) -> Array:
+    def find(self, listed: CombinationIndex, columns: Sequence[int]) -> Array:
         """`listed.find` for some columns. Many rules share a few columns of few values, which are hashed only once."""
         for column in set(columns) - set(self._coded):
             self._coded[column] = pd.factorize(self[column], use_na_sentinel=False)
@@ -99,7 +104,7 @@ def side_by_side(blocks: Sequence[Array], n_rows: int) -> Array:
     return np.concatenate([np.empty((n_rows, 0)), *blocks], axis=1)
 
 
-class Combinations:
+class CombinationIndex:
     """Distinct combinations of positions, numbered in order of first appearance. A gap counts as a value."""
 
     def __init__(self, columns: Sequence[Array]) -> None:

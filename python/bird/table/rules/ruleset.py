@@ -13,7 +13,7 @@ from bird.table.columns.base import Column
 from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.lookups import Blank
 from bird.table.rules.offsets import Offset
-from bird.table.rules.rows import Rows, side_by_side, stand_in_code
+from bird.table.rules.rows import RuleRows, side_by_side, stand_in_code
 from bird.table.stored import require
 
 _LEAST_CLASS = 20  # Fewer rows do not show how often their kind passes.
@@ -30,7 +30,7 @@ def in_order(rules: Iterable[Rule]) -> list[Derivation]:
     return sorted(steps, key=lambda step: (rank[step.target], isinstance(step, Blank)))
 
 
-def construct(steps: Iterable[Derivation], rows: Rows, fixed: Array | None = None) -> None:
+def construct(steps: Iterable[Derivation], rows: RuleRows, fixed: Array | None = None) -> None:
     """Write every derived cell that is not fixed."""
     for step in steps:
         positions, where = step.derive(rows)
@@ -57,12 +57,12 @@ class RuleSet:
                 self.spans[index] = slice(len(self.fields), len(self.fields) + len(fields))
                 self.fields += fields
 
-    def reduce(self, rows: Rows) -> Array:
+    def reduce(self, rows: RuleRows) -> Array:
         """The model's matrix of whole rows."""
         blocks = [self.offsets[c].measure(rows) if c in self.offsets else rows.blocks[c] for c in self.spans]
         return side_by_side(blocks, len(rows))
 
-    def unpack(self, matrix: Array) -> Rows:
+    def unpack(self, matrix: Array) -> RuleRows:
         """The rows of the model's matrix, with the derived columns still empty."""
         if matrix.ndim != 2 or matrix.shape[1] != len(self.fields):
             raise ValueError(f"matrix has shape {matrix.shape}, but this table has {len(self.fields)} modelled fields")
@@ -72,17 +72,17 @@ class RuleSet:
             else matrix[:, self.spans[c]]
             for c, column in enumerate(self.columns)
         ]
-        rows = Rows(self.columns, blocks)
+        rows = RuleRows(self.columns, blocks)
         rows.offsets = {column: matrix[:, self.spans[column]] for column in self.offsets}
         return rows
 
-    def expand(self, matrix: Array) -> Rows:
+    def expand(self, matrix: Array) -> RuleRows:
         """The whole rows of the model's matrix."""
         rows = self.unpack(matrix)
         construct(self.steps, rows)
         return rows
 
-    def accept(self, rows: Rows) -> Array:
+    def accept(self, rows: RuleRows) -> Array:
         """Which whole rows obey what construction does not guarantee, wherever the model had a say."""
         passes = np.ones(len(rows), bool)
         for step in self.steps:
@@ -93,7 +93,7 @@ class RuleSet:
             passes &= (rows[column] != stand_in_code(self.columns[column])) | ~rows.drawn([column])
         return passes
 
-    def evened(self, matrix: Array, rows: Rows, passes: Array, random: np.random.Generator) -> Array:
+    def evened(self, matrix: Array, rows: RuleRows, passes: Array, random: np.random.Generator) -> Array:
         """The rows that pass, less some, so that gaps are as common among them as among all that were drawn.
 
         A row with a gap escapes the rules on that cell, so rules alone would favour it.

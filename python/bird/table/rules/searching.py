@@ -13,14 +13,14 @@ import numpy as np
 from bird.encoded import Array
 from bird.table.rules.base import Derivation
 from bird.table.rules.formulas import Formula, Span
-from bird.table.rules.rows import Rows
+from bird.table.rules.rows import RuleRows
 from bird.table.rules.ruleset import construct
 
 _ROUNDS = 8
 _PROBE = 0.01  # Of a value, or of its column's range if that is less. A slope then shows through rounding.
 
 
-def search(steps: Sequence[Derivation], rows: Rows, given: Array) -> None:
+def search(steps: Sequence[Derivation], rows: RuleRows, given: Array) -> None:
     """For each formula whose result is given, move the finest column behind it that is not."""
     formulas = [step for step in steps if isinstance(step, Formula)]
     behind: dict[int, dict[int, Span]] = {}
@@ -39,7 +39,7 @@ def search(steps: Sequence[Derivation], rows: Rows, given: Array) -> None:
 
 
 def _newton_step(
-    formulas: list[Formula], step: Formula, root: int, span: Span, rows: Rows, given: Array, chosen: Array
+    formulas: list[Formula], step: Formula, root: int, span: Span, rows: RuleRows, given: Array, chosen: Array
 ) -> Array:
     """Move the root in the chosen rows, and tell in which of them it has a say."""
 

@@ -14,7 +14,7 @@ import pandas as pd
 from bird.encoded import Array
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey, information
 from bird.table.rules.lookups import MAX_VARIANTS, Lookup
-from bird.table.rules.rows import Combinations, is_label, stand_in_code
+from bird.table.rules.rows import CombinationIndex, is_label, stand_in_code
 
 _SCREEN_PAIRS = 128
 _MAX_PAIRED = 32  # So many columns are tried as halves of a key.
@@ -106,9 +106,9 @@ def lookup(survey: Survey, target: int, sources: list[int], *, strict: bool) -> 
     if not filled.any():
         return None
     *keys, values = (survey.rows[column][filled] for column in (*sources, target))
-    entries = Combinations([*keys, values])
+    entries = CombinationIndex([*keys, values])
     keys, values = [cells[entries.first] for cells in keys], values[entries.first]
-    owner = Combinations(keys).codes
+    owner = CombinationIndex(keys).codes
     counts, shared = np.bincount(entries.codes), survey.holders(entries.codes, filled) >= survey.min_count
     n_variants, top = np.bincount(owner), np.zeros(owner.max() + 1, np.int64)
     np.maximum.at(top, owner, counts)

@@ -12,7 +12,7 @@ from bird.table.rules.checks import Comparison
 from bird.table.rules.expression import DAY, column
 from bird.table.rules.finding.survey import HUGE, MIN_SUPPORT, Survey
 from bird.table.rules.offsets import Offset
-from bird.table.rules.rows import Combinations, Rows
+from bird.table.rules.rows import CombinationIndex, RuleRows
 from bird.table.rules.ruleset import construct, in_order
 
 _SCREEN_ROWS = 256
@@ -28,7 +28,7 @@ def find(survey: Survey) -> None:
     """Accept the orders between the closest columns first, and none that those imply."""
     pooled = survey.pooled
     # Unrelated cells that obey the rules found so far: what they never break needs no rule.
-    shuffled = Rows(survey.columns, [block[survey.random.permutation(len(block))] for block in pooled.blocks])
+    shuffled = RuleRows(survey.columns, [block[survey.random.permutation(len(block))] for block in pooled.blocks])
     construct(in_order(survey.rules), shuffled)
     groups = {survey.columns[c].kind for c in survey.quantities}
     candidates = [
@@ -58,7 +58,7 @@ def _record(survey: Survey, below: Array, low: int, high: int) -> None:
     below[np.ix_(lower, higher)] = True
 
 
-def _screen(survey: Survey, shuffled: Rows, group: list[int]) -> Iterator[tuple[float, int, int]]:
+def _screen(survey: Survey, shuffled: RuleRows, group: list[int]) -> Iterator[tuple[float, int, int]]:
     """Pairs in order on a few rows, and often not in unrelated rows, with their mean distance."""
     group = sorted(group, key=lambda c: -survey.n_gaps[c])  # Each pair is seen on the rows of its emptier column.
     real, chance = survey.pool[:, group], np.column_stack([shuffled[c] for c in group])
@@ -75,7 +75,7 @@ def _screen(survey: Survey, shuffled: Rows, group: list[int]) -> Iterator[tuple[
                 yield (distance, own, group[other]) if is_low else (distance, group[other], own)
 
 
-def _verified(survey: Survey, shuffled: Rows, low: int, high: int) -> Comparison | None:
+def _verified(survey: Survey, shuffled: RuleRows, low: int, high: int) -> Comparison | None:
     first, second = survey.rows[low], survey.rows[high]
     if (first > second).any():
         return None
@@ -83,7 +83,7 @@ def _verified(survey: Survey, shuffled: Rows, low: int, high: int) -> Comparison
     compared = first <= second
     n_cases = int(np.count_nonzero(compared))
     if n_cases and survey.people is not None:  # A person's rows that repeat both values are one case.
-        n_cases = len(Combinations([survey.people[compared], first[compared], second[compared]]))
+        n_cases = len(CombinationIndex([survey.people[compared], first[compared], second[compared]]))
     if share * n_cases >= MIN_SUPPORT:
         return order(survey, low, high, strict=not (first == second).any())
     is_likely = survey.columns[low].kind == "date" and share > 0 and n_cases >= _LEAST_DATES

@@ -16,7 +16,7 @@ from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.expression import quoted
 from bird.table.rules.formulas import Span
 from bird.table.rules.lookups import Blank
-from bird.table.rules.rows import Rows, has_words, is_label, is_quantity
+from bird.table.rules.rows import RuleRows, has_words, is_label, is_quantity
 
 SAMPLE_ROWS = 4000
 MIN_SUPPORT = 20  # Chance would have to break a rule in so many rows before its holding counts.
@@ -31,7 +31,7 @@ class Survey:
     seldom filled.
     """
 
-    def __init__(self, rows: Rows, people: Array | None, min_count: int, seed: int) -> None:
+    def __init__(self, rows: RuleRows, people: Array | None, min_count: int, seed: int) -> None:
         self.rows, self.people, self.min_count = rows, people, min_count
         self.columns = rows.columns
         self.names = [quoted(column.label) for column in self.columns]
