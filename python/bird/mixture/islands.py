@@ -14,6 +14,7 @@ import numpy as np
 from bird.budget import Budget
 from bird.encoded import Array, Evidence
 from bird.generators import Rows
+from bird.mixture.quiet import quietly
 from bird.seeds import derive, stream
 from bird.space import Space
 from bird.space.space import FEW_VALUES
@@ -106,7 +107,8 @@ def _boxes(space: Space, values: Array, budget: Budget) -> Islands | None:
     fine, scales = values[:, is_fine], np.ones(len(space))
     scales[is_fine] = np.nanstd(fine, axis=0)
     points = np.nan_to_num((fine - np.nanmean(fine, axis=0)) / scales[is_fine])
-    n_islands, labels = connected_components(kneighbors_graph(points, k), directed=False)
+    with quietly():
+        n_islands, labels = connected_components(kneighbors_graph(points, k), directed=False)
     budget.spend(len(points) ** 2 * (1e-9 + 3e-11 * points.shape[1]))
     if not 1 < n_islands <= MOST_ISLANDS:
         return None
