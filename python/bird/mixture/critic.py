@@ -33,6 +33,10 @@ N_LEAVES = 16
 MAX_TREES = 600
 TREES_AT_ONCE = 25
 RATE = 0.1
+# A fit of this many seconds affords the usual trees and fakes, and a longer one up to a few times as many.
+# It may make sampling as many times dearer, too.
+USUAL_SECONDS = 30
+MAX_EFFORT = 4
 # Trees that validation would weigh by w get this many times that, since the mean of two sets of them errs less.
 SHARPNESS = 1.7
 WEIGHT_LIMITS = (0.15, 1.3)
@@ -68,7 +72,7 @@ def try_critic(space: Space, rows: Rows, sampler: Sampler, budget: Budget, seed:
     """Teach trees to tell real rows from the sampler's, and see whether they tell the validation rows too."""
     assert rows.validation is not None
     rng, making = stream(seed, "critic"), sampler.row_seconds() + 2e-8 * len(space)
-    wanted = max(FAKES_PER_REAL * min(len(rows), MAX_REAL_ROWS), USUAL_FAKES)
+    wanted = _effort(budget) * max(FAKES_PER_REAL * min(len(rows), MAX_REAL_ROWS), USUAL_FAKES)
     n_fakes = int(min(wanted, budget.left / (making + MAX_TREES / 2 * _tree_seconds(space))))
     if n_fakes < LEAST_FAKES:
         return None
@@ -76,7 +80,7 @@ def try_critic(space: Space, rows: Rows, sampler: Sampler, budget: Budget, seed:
     unseen = space.bins(rows.validation.some(MAX_REAL_ROWS, rng))
     tested, taught = np.split(space.bins(sampler.sample(n_fakes, derive(seed, "fake"))), [n_fakes // 6])
     budget.spend(n_fakes * making)
-    trees = _teach(space, real, taught, MAX_TREES, budget, derive(seed, "trees"))
+    trees = _teach(space, real, taught, int(_effort(budget) * MAX_TREES), budget, derive(seed, "trees"))
     n_trees, weight = _cut(trees, (real, unseen, tested), GAP_PER_COLUMN * len(space))
     return Trial(_some(trees, slice(n_trees)), weight, n_fakes) if weight > WEIGHT_LIMITS[0] else None
 
@@ -93,6 +97,10 @@ def finish_critic(space: Space, rows: Rows, sampler: Sampler, trial: Trial, budg
     return _raked(space, rows, sampler, trees, min(trial.n_fakes, RAKED_FAKES), budget, seed)
 
 
+def _effort(budget: Budget) -> float:
+    return float(np.clip(budget.horizon / USUAL_SECONDS, 1, MAX_EFFORT))
+
+
 def _tree_seconds(space: Space) -> float:
     """The work of one tree for one row."""
     return CELL_SECONDS * (12 + 0.25 * len(space))
@@ -100,7 +108,8 @@ def _tree_seconds(space: Space) -> float:
 
 def _teach(space: Space, real: Array, fake: Array, max_trees: int, budget: Budget, seed: int) -> State:
     n_trees = min(int(budget.left / (_tree_seconds(space) * (len(real) + len(fake)))), max_trees)
-    settings = Boosting(max(n_trees, 0), seed, n_leaves=N_LEAVES, rate=RATE, feature_share=0.3)
+    rate = RATE / np.sqrt(max(n_trees / MAX_TREES, 1))
+    settings = Boosting(max(n_trees, 0), seed, n_leaves=N_LEAVES, rate=rate, feature_share=0.3)
     trees, _, work = classify((real, fake), None, settings)
     budget.spend(work)
     return trees
@@ -152,9 +161,8 @@ def _raked(space: Space, rows: Rows, sampler: Sampler, trees: State, n_fakes: in
     ]
     odds = np.exp(np.clip(predict(trees, fake), -20, 20), dtype=float)
     row_seconds = sampler.row_seconds() + 1.5e-8 * len(space) + TREE_ROW_SECONDS * len(trees["values"])
-    least_acceptance = float(
-        np.clip(row_seconds / max(ROW_SECONDS, PAIR_SECONDS * len(space) ** 2), *ACCEPTANCE_LIMITS)
-    )
+    affordable = max(ROW_SECONDS, PAIR_SECONDS * len(space) ** 2) * _effort(budget)
+    least_acceptance = float(np.clip(row_seconds / affordable, *ACCEPTANCE_LIMITS))
     offsets, level = np.zeros((len(space), 256)), 0.0
     for _ in range(RAKING_SWEEPS):
         for j, members in enumerate(fake_groups):
