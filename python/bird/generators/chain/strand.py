@@ -30,7 +30,9 @@ STRAND_SHARE = 0.14
 REFIT_SHARE = 0.1
 MAX_TREES = 300
 TREE_SHARE = 0.25
+# Trees must gain this much at each node, and this much on all validation rows together, or the gain may be chance.
 LEAST_TREE_GAIN = 2e-4
+LEAST_TREE_EVIDENCE = 3.0
 LINKS_AT_ONCE = 8
 TREE_MEMORY_PRICE = 0.4
 
@@ -173,7 +175,8 @@ class Strand:
             ]
             for job, (trees, gain, cells) in zip(jobs, self.core.correct(*self._prepared, jobs), strict=True):
                 k = job["link"]
-                if gain > LEAST_TREE_GAIN or not self._n_unseen:
+                n_nodes = self._n_unseen * np.log2(len(self.links[k]["edges"]))
+                if not n_nodes or gain > max(LEAST_TREE_GAIN, LEAST_TREE_EVIDENCE / n_nodes):
                     self.links[k] = {**self.links[k], "trees": trees}
                 budget.spend(CELL_SECONDS * cells + 0.4 * self._descents[k].step_seconds * self._n_blocks)
         self._core = None
