@@ -11,6 +11,9 @@ DECAY = 6.0
 AVERAGED_STEPS = 300
 PATIENCE = 3
 SMALL_TABLE_PATIENCE = 6
+# A state is better only if it gains this much on all validation rows together, or the gain may be chance.
+LEAST_EVIDENCE = 1.0
+# Training goes on while it gains this much a row.
 LEAST_GAIN = 1e-3
 # The group lasso on a network's inputs starts strong, and is relaxed for as long as that helps. So a column that
 # depends on a few others ignores the rest, and one that depends on them all still gets them.
@@ -19,8 +22,8 @@ SKIP_LASSO_FACTOR = 3.0
 # What a network fits better on training than on validation rows, it has memorised. That gap has a price, so that the
 # network stops before its rows sit nearer to the training rows. Their distance depends on the mean gap of all links,
 # so the price rises with that. One link's own gap is too noisy to set it.
-GAP_PRICE = 0.4
-MEAN_GAP_PRICE = 14.0
+GAP_PRICE = 0.45
+SQUARED_GAP_PRICE = 300.0
 # The work of a step of descent, for each parameter and in all.
 PARAMETER_SECONDS = 9e-10
 STEP_SECONDS = 3e-6
@@ -60,20 +63,21 @@ class Descent:
             "seed": self.seed,
         }
 
-    def record(self, n_steps: int, losses: tuple[float, float] | None, price: float) -> bool:
-        """Take the losses on training and validation rows, if any, and return whether this is the best state so far.
+    def record(self, n_steps: int, losses: tuple[float, float], n_unseen: int, price: float) -> bool:
+        """Take the losses on training rows and `n_unseen` validation rows, and say if this state is the best so far.
 
         After too long without one, go back to it with a weaker lasso or, failing that, a lower rate.
         """
         self.step += n_steps
         loss, gap = -float(self.step), 0.0
-        if losses:
+        if n_unseen:
             seen, loss = losses
             self.first_gap = loss - seen if self.first_gap is None else self.first_gap
             gap = loss - seen - self.first_gap
         gain = self.best_loss - loss - price * max(gap - self.best_gap, 0)
-        self.n_stalls = 0 if gain > LEAST_GAIN else self.n_stalls + 1
-        if is_best := gain > 0:
+        is_best = not n_unseen or gain > LEAST_EVIDENCE / n_unseen
+        self.n_stalls = 0 if is_best and gain > LEAST_GAIN else self.n_stalls + 1
+        if is_best:
             self.best_state, self.best_loss, self.best_gap = self.state.copy(), loss, gap
             self.best_step, self.best_stage = self.step, self.stage
         can_relax = self.n_cuts == 0 and self.best_stage == self.stage < len(LASSO) - 1
@@ -92,4 +96,4 @@ class Descent:
 
 
 def gap_price(descents: list[Descent]) -> float:
-    return GAP_PRICE + MEAN_GAP_PRICE * max(float(np.mean([descent.best_gap for descent in descents])), 0)
+    return GAP_PRICE + SQUARED_GAP_PRICE * max(float(np.mean([descent.best_gap for descent in descents])), 0) ** 2

@@ -148,9 +148,9 @@ class Strand:
         # The largest networks go first, so that the threads finish together.
         jobs = [{"link": k, **self._descents[k].job(n, self._n_blocks)} for k, n in reversed(steps.items())]
         price = gap_price(self._descents)
-        for job, (seen, unseen) in zip(jobs, self.core.descend(*self._prepared, jobs), strict=True):
+        for job, losses in zip(jobs, self.core.descend(*self._prepared, jobs), strict=True):
             k, descent = job["link"], self._descents[job["link"]]
-            if descent.record(job["n_steps"], (seen, unseen) if self._n_unseen else None, price):
+            if descent.record(job["n_steps"], losses, self._n_unseen, price):
                 self.links[k] = {**self.links[k], "parameters": descent.best_state[-1], "trees": NO_TREES}
             budget.spend(descent.step_seconds * (job["n_steps"] + 0.7 * self._n_unseen / BLOCK) + 5e-5)
         self._core = None
