@@ -14,7 +14,6 @@ from bird.space import Space
 
 # Every box gets some chance, since fields that go together can fill one far more than their marginals say.
 LEAST_MASS = 1e-4
-JOINT_FLATTENING = 0.8
 
 
 @dataclass(frozen=True)
@@ -23,17 +22,22 @@ class Joint:
 
     fields: list[int]
     boxes: Evidence
+    odds: Array
+    """How often to propose each box. They decide how even the weights are, and not what the rows stand for."""
 
 
 class Boxes:
-    """Picks an interval of each bounded field, and a box of each joint, by their marginal probabilities."""
+    """Picks an interval of each bounded field, and a box of each joint, and undoes the pick in the weight."""
 
     def __init__(self, space: Space, bounds: Condition, joints: Sequence[Joint] = ()) -> None:
         taken = {j for joint in joints for j in joint.fields}
-        alone = [_alone(j, parts) for j, parts in bounds.items() if j not in taken]
-        masses = [joint_masses(space, joint) + LEAST_MASS for joint in alone]
-        masses += [joint_masses(space, joint) ** JOINT_FLATTENING + 1e-30 for joint in joints]
-        self._space, self._joints, self._chances = space, [*alone, *joints], [part / part.sum() for part in masses]
+        alone = [
+            Joint([j], _as_boxes(parts), marginal_masses(space, j, parts) + LEAST_MASS)
+            for j, parts in bounds.items()
+            if j not in taken
+        ]
+        self._space, self._joints = space, [*alone, *joints]
+        self._chances = [joint.odds / joint.odds.sum() for joint in self._joints]
 
     def propose(self, mixture: Mixture, n: int, seed: int) -> tuple[Array, Array]:
         """Rows of a mixture of one component, and their log weights. Forests share the work of a run of equal boxes."""
@@ -50,20 +54,20 @@ class Boxes:
 
 def marginal_masses(space: Space, j: int, parts: list[tuple[float, float]]) -> Array:
     """The share of the real rows in each interval of a field."""
-    return joint_masses(space, _alone(j, parts))
+    return box_masses(space, [j], _as_boxes(parts))
 
 
-def joint_masses(space: Space, joint: Joint) -> Array:
+def box_masses(space: Space, fields: list[int], boxes: Evidence) -> Array:
     """The share of the real rows that each box would hold if its fields were independent."""
     from scipy.special import ndtr
 
-    own = Space([space.axes[j] for j in joint.fields])
-    low, high = map(ndtr, own.intervals(joint.boxes))
+    own = Space([space.axes[j] for j in fields])
+    low, high = map(ndtr, own.intervals(boxes))
     filled = (1 - own.gap_shares) * np.maximum(high - low, 0)
-    masses = np.where(np.isnan(joint.boxes.low), own.gap_shares, np.where(np.isneginf(joint.boxes.low), 1, filled))
+    masses = np.where(np.isnan(boxes.low), own.gap_shares, np.where(np.isneginf(boxes.low), 1, filled))
     return masses.prod(axis=1)
 
 
-def _alone(j: int, parts: list[tuple[float, float]]) -> Joint:
+def _as_boxes(parts: list[tuple[float, float]]) -> Evidence:
     ends = np.array(parts, float).reshape(-1, 2)
-    return Joint([j], Evidence(ends[:, :1].copy(), ends[:, 1:].copy()))
+    return Evidence(ends[:, :1].copy(), ends[:, 1:].copy())

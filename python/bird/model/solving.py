@@ -10,10 +10,10 @@ import math
 import numpy as np
 
 from bird.encoded import LARGEST, Array, Condition, Evidence
-from bird.mixture.boxes import Joint, joint_masses, marginal_masses
+from bird.mixture.boxes import Joint, box_masses, marginal_masses
 from bird.space import Space
 from bird.table.conditions import Where
-from bird.table.rules.allowed import Allowed
+from bird.table.rules.allowed import FILLED, Allowed
 from bird.table.rules.formulas import Formula
 from bird.table.rules.ruleset import RuleSet
 
@@ -21,6 +21,10 @@ MAX_POINTS = 4_000_000
 MAX_BOXES = 50_000
 # Boxes are worth their uneven weights if they hold less than this share of what the separate bounds do.
 LOOSE = 0.2
+# Boxes are proposed by this power of their marginal masses, since fields that go together can fill a rare one.
+FLATTENING = 0.8
+# How often a target that is drawn too, and then overruled, is proposed outside the condition.
+OVERRULED_SHARE = 0.3
 
 
 def solutions(rules: RuleSet, space: Space, condition: Where) -> dict[int, Joint]:
@@ -54,11 +58,12 @@ def _solve(rules: RuleSet, space: Space, last: Formula, wanted: Allowed, bounds:
     for j, grid in zip(fields, np.ix_(*grids), strict=True):
         if j in bounds:
             fits &= Allowed.union(bounds[j]).widened(space.fields[j].step / 4).contains(grid)
-    joint = _runs(space, fields, grids, fits)
+    boxes = _runs(space, fields, grids, fits)
     apart = math.prod(marginal_masses(space, j, bounds[j]).sum() for j in fields if j in bounds)
-    if not 0 < len(joint.boxes) <= MAX_BOXES or joint_masses(space, joint).sum() > LOOSE * apart:
+    if not 0 < len(boxes) <= MAX_BOXES or (masses := box_masses(space, fields, boxes)).sum() > LOOSE * apart:
         return None
-    return _with_gaps(space, joint, rules.spans[last.target], bounds) if last.keeps else joint
+    joint = Joint(fields, boxes, masses**FLATTENING + 1e-30)
+    return _with_target(space, joint, rules.spans[last.target], bounds) if last.keeps else joint
 
 
 def _lineage(rules: RuleSet, last: Formula) -> tuple[list[Formula], list[int]]:
@@ -88,7 +93,7 @@ def _grid(space: Space, j: int) -> Array:
     return (np.floor(space.axes[j]["values"][0] / step) + np.arange(_n_points(space, j))) * step
 
 
-def _runs(space: Space, fields: list[int], grids: list[Array], fits: Array) -> Joint:
+def _runs(space: Space, fields: list[int], grids: list[Array], fits: Array) -> Evidence:
     """A box for each run of fitting points along the last field.
 
     Boxes reach a little past their points. A lone value would count as a known cell, whose mass is only rough.
@@ -98,16 +103,26 @@ def _runs(space: Space, fields: list[int], grids: list[Array], fits: Array) -> J
     last[-1] = last[-1] - 1
     low, high = (np.column_stack([grid[i] for grid, i in zip(grids, end, strict=True)]) for end in (first, last))
     margins = np.array([space.fields[j].step / 4 for j in fields])
-    return Joint(fields, Evidence(low - margins, high + margins))
+    return Evidence(low - margins, high + margins)
 
 
-def _with_gaps(space: Space, joint: Joint, target: slice, bounds: Condition) -> Joint | None:
-    """Adds the rows in which a source is empty, so that the target's own drawn value stands."""
-    if target.stop != target.start + 1 or target.start not in bounds:
+def _with_target(space: Space, joint: Joint, target: slice, bounds: Condition) -> Joint | None:
+    """The boxes for a target that is drawn too. That value stands if a source is empty, and is otherwise overruled.
+
+    A good generator draws nearly the value that the formula gives, so most proposals bound it by the condition.
+    """
+    if target.stop != (j := target.start) + 1 or j not in bounds:
         return None
-    n, width = joint.boxes.low.shape
-    boxes = [np.concatenate([[joint.boxes.low, joint.boxes.high], [[[-np.inf]] * n, [[np.inf]] * n]], axis=2)]
-    for k in np.flatnonzero(space.gap_shares[joint.fields]).tolist():
-        before, after = [(-LARGEST, LARGEST)] * k, [(-np.inf, np.inf)] * (width - k - 1)
-        boxes += [np.transpose([*before, (np.nan, np.nan), *after, part])[:, None] for part in bounds[target.start]]
-    return Joint([*joint.fields, target.start], Evidence(*np.concatenate(boxes, axis=1)))
+    inside = Allowed.union(bounds[j]).widened(space.fields[j].step / 4)
+    ends, odds = [], []
+    for parts, share in ((inside.intervals, 1 - OVERRULED_SHARE), ((FILLED & ~inside).intervals, OVERRULED_SHARE)):
+        masses = marginal_masses(space, j, parts) + 1e-30
+        for part, mass in zip(parts, masses / masses.sum(), strict=True):
+            column = np.broadcast_to(np.reshape(part, (2, 1, 1)), (2, len(joint.boxes), 1))
+            ends.append(np.concatenate([[joint.boxes.low, joint.boxes.high], column], axis=2))
+            odds.append(share * mass * joint.odds / joint.odds.sum())
+    for k in np.flatnonzero(gap_shares := space.gap_shares[joint.fields]).tolist():
+        before, after = [(-LARGEST, LARGEST)] * k, [(-np.inf, np.inf)] * (len(joint.fields) - k - 1)
+        ends += [np.transpose([*before, (np.nan, np.nan), *after, part])[:, None] for part in inside.intervals]
+        odds.append(np.full(len(inside.lows), gap_shares[k] ** FLATTENING / len(inside.lows)))
+    return Joint([*joint.fields, j], Evidence(*np.concatenate(ends, axis=1)), np.concatenate(odds))
