@@ -15,8 +15,9 @@ from bird.space import Space
 from bird.trees import CELL_SECONDS, Boosting, classify, predict
 
 MAX_REAL_ROWS = 50_000
-FAKES_PER_REAL = 5
-USUAL_FAKES = 30_000
+# The fakes that teach a set of trees: so many, and so many more for each real row.
+BASE_FAKES = 25_000
+FAKES_PER_REAL = 2
 LEAST_FAKES = 2000
 # The critic may reject rows until a kept one costs this much work, or this much for each pair of columns if that is
 # more; but it may always keep as few as the second of the limits, and never fewer than the first.
@@ -72,7 +73,7 @@ def try_critic(space: Space, rows: Rows, sampler: Sampler, budget: Budget, seed:
     """Teach trees to tell real rows from the sampler's, and see whether they tell the validation rows too."""
     assert rows.validation is not None
     rng, making = stream(seed, "critic"), sampler.row_seconds() + 2e-8 * len(space)
-    wanted = _effort(budget) * max(FAKES_PER_REAL * min(len(rows), MAX_REAL_ROWS), USUAL_FAKES)
+    wanted = _effort(budget) * (BASE_FAKES + FAKES_PER_REAL * min(len(rows), MAX_REAL_ROWS))
     n_fakes = int(min(wanted, budget.left / (making + MAX_TREES / 2 * _tree_seconds(space))))
     if n_fakes < LEAST_FAKES:
         return None

@@ -12,7 +12,7 @@ AVERAGED_STEPS = 300
 PATIENCE = 3
 SMALL_TABLE_PATIENCE = 6
 # A state is better only if it gains this much on all validation rows together, or the gain may be chance.
-LEAST_EVIDENCE = 1.0
+LEAST_EVIDENCE = 0.6
 # Training goes on while it gains this much a row.
 LEAST_GAIN = 1e-3
 # The group lasso on a network's inputs starts strong, and is relaxed for as long as that helps. So a column that
@@ -23,7 +23,9 @@ SKIP_LASSO_FACTOR = 3.0
 # network stops before its rows sit nearer to the training rows. Their distance depends on the mean gap of all links,
 # so the price rises with that. One link's own gap is too noisy to set it.
 GAP_PRICE = 0.45
-SQUARED_GAP_PRICE = 300.0
+SQUARED_GAP_PRICE = 400.0
+# A label holds few bits to memorise, and the full price and penalties would keep it from learning even strong rules.
+LABEL_DISCOUNT = 0.3
 # The work of a step of descent, for each parameter and in all.
 PARAMETER_SECONDS = 9e-10
 STEP_SECONDS = 3e-6
@@ -33,6 +35,7 @@ class Descent:
     def __init__(self, link: State, n_blocks: int, seed: int) -> None:
         parameters = link["parameters"]
         self.patience = SMALL_TABLE_PATIENCE if n_blocks < 40 else PATIENCE
+        self.discount = 1.0 if len(link["scales"]) else LABEL_DISCOUNT
         self.state = np.stack([parameters, np.zeros_like(parameters), np.zeros_like(parameters), parameters])
         self.seed = seed
         self.first_gap: float | None = None
@@ -50,7 +53,7 @@ class Descent:
 
     def job(self, n_steps: int, n_blocks: int) -> State:
         """The arguments of `cpp/core/chain/training.hpp`. Penalties weaken as the rows grow in number."""
-        lasso = LASSO[self.stage] / np.sqrt(n_blocks)
+        lasso = self.discount * LASSO[self.stage] / np.sqrt(n_blocks)
         return {
             "state": self.state,
             "first_step": self.step,
@@ -74,9 +77,9 @@ class Descent:
             seen, loss = losses
             self.first_gap = loss - seen if self.first_gap is None else self.first_gap
             gap = loss - seen - self.first_gap
-        gain = self.best_loss - loss - price * max(gap - self.best_gap, 0)
-        is_best = not n_unseen or gain > LEAST_EVIDENCE / n_unseen
-        self.n_stalls = 0 if is_best and gain > LEAST_GAIN else self.n_stalls + 1
+        gain = self.best_loss - loss - self.discount * price * max(gap - self.best_gap, 0)
+        is_best = not n_unseen or gain > self.discount * LEAST_EVIDENCE / n_unseen
+        self.n_stalls = 0 if is_best and gain > self.discount * LEAST_GAIN else self.n_stalls + 1
         if is_best:
             self.best_state, self.best_loss, self.best_gap = self.state.copy(), loss, gap
             self.best_step, self.best_stage = self.step, self.stage
