@@ -52,7 +52,8 @@ def train_leaders(race: Race, favourites: Sequence[str], budget: Budget, *, has_
             race.score(arm, budget)
 
     unfinished = [arm for arm in race.finishers()[:N_CONTENDERS] if not arm.is_converged]
-    pending = _contenders(race, unfinished)
+    # On a large table the best generator may start slowest, so the first favourite always gets one more slice.
+    pending = [arm for arm in unfinished if arm.name == favourites[0] or arm in _contenders(race, unfinished)]
     if len(pending) > 1:
         for arm in pending:
             arm.train(race.rows, budget.part(PROBE_SHARE * budget.left))

@@ -6,7 +6,9 @@ import numpy as np
 
 from bird.encoded import State
 
+# The full rate suits small networks on few rows, where the decay is strong. Elsewhere it can make a chain drift.
 RATE = 1e-2
+FULL_RATE_HIDDEN, FULL_RATE_BLOCKS = 64, 150
 DECAY = 6.0
 AVERAGED_STEPS = 300
 PATIENCE = 3
@@ -36,6 +38,7 @@ class Descent:
         parameters = link["parameters"]
         self.patience = SMALL_TABLE_PATIENCE if n_blocks < 40 else PATIENCE
         self.discount = 1.0 if len(link["scales"]) else LABEL_DISCOUNT
+        self.rate = RATE * min(FULL_RATE_HIDDEN / link["n_hidden"], np.sqrt(FULL_RATE_BLOCKS / n_blocks), 1)
         self.state = np.stack([parameters, np.zeros_like(parameters), np.zeros_like(parameters), parameters])
         self.seed = seed
         self.first_gap: float | None = None
@@ -58,7 +61,7 @@ class Descent:
             "state": self.state,
             "first_step": self.step,
             "n_steps": n_steps,
-            "rate": RATE / 3**self.n_cuts,
+            "rate": self.rate / 3**self.n_cuts,
             "decay": DECAY / n_blocks,
             "lasso": lasso,
             "skip_lasso": SKIP_LASSO_FACTOR * lasso,

@@ -63,6 +63,8 @@ class Chain(Generator):
                     break
                 self._add_strand(rows, budget)
             if not self._is_vetted and self._strands[-1].warm_up(rows, budget) and self._gives_up(budget):
+                self._add_strand(rows, budget)
+                self._catch_up(rows, budget)
                 continue
             self._strands[-1].train(rows, budget)
             if not (self._strands[-1].is_done or (budget.closing and self._aucs)):
@@ -151,6 +153,13 @@ class Chain(Generator):
         self._strands.pop()
         self._n_restarts += 1
         return True
+
+    def _catch_up(self, rows: Rows, budget: Budget) -> None:
+        """Warm up a strand that starts again even if the slice is over, or the race would judge it untrained."""
+        if budget.left <= 0:
+            extra = Budget(budget.horizon / 12, wall=budget.wall, horizon=budget.horizon)
+            self._strands[-1].warm_up(rows, extra)
+            budget.spend(extra.spent)
 
     def _fakes(self, strand: Strand, n: int, budget: Budget) -> Array:
         budget.spend(n * (strand.row_seconds() + 1.5e-8 * len(self.space)))
