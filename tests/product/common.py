@@ -62,6 +62,18 @@ class Independent(Generator):
         self.centre = state["centre"]
 
 
+class Shuffler(Independent):
+    """Each column's real values and gaps, drawn with no regard to the others."""
+
+    def train(self, rows, budget):
+        self.centre = rows.values
+        return True
+
+    def sample(self, n, seed):
+        picks = np.random.default_rng(seed).integers(len(self.centre), size=(n, len(self.space)))
+        return np.take_along_axis(self.centre, picks, axis=0)
+
+
 class Broken(Independent):
     name = "broken"
 

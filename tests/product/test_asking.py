@@ -11,7 +11,7 @@ import bird
 from bird.generators.gmm import GaussianMixture
 from bird.mixture import conditioning
 from bird.model import drawing
-from product.common import Independent, needs_torch
+from product.common import Independent, Shuffler, needs_torch
 
 
 def loans(n, seed):
@@ -145,18 +145,6 @@ def test_completion_draws_given_the_known_cells(model):
     assert (first["income"] != second["income"]).mean() > 0.5
     errors = [(rows["income"] - known["income"]).abs().mean() for rows in (likeliest, first)]
     assert errors[0] < errors[1] < 4  # a draw that ignored the known cells would be 11 off
-
-
-class Shuffler(Independent):
-    """Draws each column from the real ones, gaps and all."""
-
-    def train(self, rows, budget):
-        self.values = rows.values
-        return True
-
-    def sample(self, n, seed):
-        picks = np.random.default_rng(seed).integers(len(self.values), size=(n, len(self.space)))
-        return np.take_along_axis(self.values, picks, axis=0)
 
 
 def test_cells_are_empty_exactly_when_the_rules_say_although_the_generator_knows_none():

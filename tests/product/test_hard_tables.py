@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bird
-from product.common import Independent, patients, quick
+from product.common import Shuffler, patients, quick
 
 N = 600
 
@@ -20,18 +20,6 @@ def rng():
 
 def days(counts):
     return pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(counts, "D"))
-
-
-class Apart(Independent):
-    """Each column's real values and gaps, drawn with no regard to the others."""
-
-    def train(self, rows, budget):
-        self.centre = rows.values
-        return True
-
-    def sample(self, n, seed):
-        picks = np.random.default_rng(seed).integers(len(self.centre), size=(n, len(self.space)))
-        return np.take_along_axis(self.centre, picks, axis=0)
 
 
 def synthesize(cells, n=3000, generator="gmm", **settings):
@@ -128,7 +116,7 @@ def test_rules_do_not_shift_the_share_of_gaps(rng):
     low, high = np.sort(rng.normal(size=(2, 2000)), axis=0)
     columns = {"status": status, "low": low, "high": np.where(status == "open", np.nan, high)}
     columns["higher"] = np.where(rng.random(2000) < 0.5, np.nan, low + rng.exponential(size=2000))
-    rows = synthesize(columns, 10_000, Apart)
+    rows = synthesize(columns, 10_000, Shuffler)
     assert rows["high"].isna().equals(rows["status"] == "open")
     assert rows[["high", "higher"]].isna().mean().tolist() == pytest.approx([0.3, 0.5], abs=0.03)
 
