@@ -10,6 +10,7 @@ import pytest
 from bird import _core, kernels, threads
 from bird.budget import Budget
 from bird.mixture.executor import MAX_PAGES_AT_ONCE, Threads
+from product.common import python
 
 
 def endless_python():
@@ -49,6 +50,36 @@ def test_ctrl_c_or_an_error_stops_running_tasks_and_starts_no_more(work, error):
     with threads.limited(2), pytest.raises(error):
         threads.side_by_side(tasks)
     assert set(threading.enumerate()) <= set(before)
+
+
+FINISHED = """
+with threads.limited(2):
+    assert threads.side_by_side([int, int]) == [0, 0]
+"""
+# The job runs no Python code, so the interrupt has nowhere to land.
+STOPPED_UNAWARES = """
+crew, started, stopped = _core.Crew(2), SimpleQueue(), SimpleQueue()
+job = partial(list, map(operator.call, [partial(started.put, 1), stopped.get]))
+with ThreadPoolExecutor() as pool:
+    future = pool.submit(crew.run, job)
+    started.get(), crew.stop(), stopped.put(2)
+assert future.result() == [None, 2]
+"""
+
+
+@pytest.mark.parametrize("jobs", [FINISHED, STOPPED_UNAWARES], ids=["finished", "stopped"])
+def test_a_profiler_runs_after_jobs(jobs):
+    script = f"""
+import cProfile, faulthandler, operator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from queue import SimpleQueue
+from bird import _core, threads
+faulthandler.dump_traceback_later(10, exit=True)
+{jobs}
+print(cProfile.Profile().runcall(lambda: "profiled"))
+"""
+    assert python(script) == "profiled\n"
 
 
 def test_a_stream_keeps_its_order_and_runs_little_ahead():

@@ -1,3 +1,5 @@
+#include <pybind11/eval.h>
+
 #include <set>
 
 #include "bindings/arrays.hpp"
@@ -14,14 +16,10 @@ class PythonCrew {
 
   py::object run(const py::function& job) {
     struct Busy {
-      std::set<unsigned long>& threads;
-      const unsigned long thread = PyThread_get_thread_ident();
-      ~Busy() {
-        threads.erase(thread);
-        PyThreadState_SetAsyncExc(thread, nullptr);
-      }
-    } const busy{busy_};
-    busy_.insert(busy.thread);
+      PythonCrew& crew;
+      ~Busy() { crew.leave(); }
+    } const busy{*this};
+    busy_.insert(PyThread_get_thread_ident());
     py::object result;
     crew_.run([&] { result = job(); });
     return result;
@@ -33,7 +31,17 @@ class PythonCrew {
   }
 
  private:
+  // An interrupt that came too late for its job lands in an empty function. Withdrawing it instead would
+  // leave Python 3.11 looking for it ever after, which hangs profilers and debuggers.
+  void leave() {
+    busy_.erase(PyThread_get_thread_ident());
+    if (!crew_.is_stopped()) return;
+    Py_XDECREF(PyObject_CallNoArgs(do_nothing_.ptr()));
+    PyErr_Clear();
+  }
+
   Crew crew_;
+  const py::object do_nothing_ = py::eval("lambda: None", py::dict());
   std::set<unsigned long> busy_;
 };
 
