@@ -80,8 +80,17 @@ class Synthesizer(BaseEstimator):
         `labels`, one for each row, replace the first clusters. With a `dask.distributed` `client`, generators train on
         its workers. `y` is ignored. If the fit fails or is interrupted, an earlier one stays as it was.
         """
-        shaping = (self.generators, self.n_clusters, self.max_time, self.preset, self.columns, self.rules)
-        settings = Settings(*shaping, self.min_count, self.n_jobs, _executor(client))
+        settings = Settings(
+            generators=self.generators,
+            n_clusters=self.n_clusters,
+            max_time=self.max_time,
+            preset=self.preset,
+            columns=self.columns,
+            rules=self.rules,
+            min_count=self.min_count,
+            n_jobs=self.n_jobs,
+            executor=_executor(client),
+        )
         seed = seed_of(self.random_state)
         with progress_bar(self.verbose) as report:
             model = fit_model(table, settings, seed, labels, report)

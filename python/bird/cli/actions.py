@@ -69,10 +69,10 @@ class Command(SimpleNamespace, o.Running, o.Remote, o.Asking, o.Fitting, o.Typin
     def _evaluate(self) -> None:
         from bird.evaluation import evaluate
 
-        paths = [path for path in (self.real, self.synthetic, self.holdout) if path]
         if self.html:
-            check_output(self.html, *paths)
-        real, synthetic, holdout = ([read_table(path, **self._reading) for path in paths] + [None])[:3]
+            check_output(self.html, *filter(None, (self.real, self.synthetic, self.holdout)))
+        real, synthetic = (read_table(path, **self._reading) for path in (self.real, self.synthetic))
+        holdout = read_table(self.holdout, **self._reading) if self.holdout else None
         options = {"target": self.target, "event": self.event, "min_count": self.min_count, "random_state": self._seed}
         report = evaluate(real, synthetic, holdout=holdout, columns=o.parse_columns(self.columns), **options)
         if self.html:

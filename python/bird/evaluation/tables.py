@@ -13,6 +13,7 @@ from bird.encoded import Array
 from bird.evaluation.findings import Figure
 from bird.evaluation.metrics.aligned import column_of, is_category
 from bird.evaluation.reuse import reused_identifiers
+from bird.table.cells import count_people
 from bird.table.columns.base import Column
 from bird.table.columns.category import Category
 from bird.table.columns.constant import Constant
@@ -41,9 +42,7 @@ class Tables:
 
     def holders(self, groups: Array, n_groups: int, rows: Array | slice = slice(None)) -> Array:
         """How many people are in each group, given a group for each of `rows` of the real table (-1 for none)."""
-        if self.people is not None:
-            groups = pd.unique(self.people[rows] * (n_groups + 1) + groups + 1) % (n_groups + 1) - 1
-        return np.bincount(groups + 1, minlength=n_groups + 1)[1:]
+        return count_people(groups, n_groups, None if self.people is None else self.people[rows])
 
     def common_values(self, name: Hashable) -> Array:
         """The sorted values of a number that enough people hold for them to be shown."""

@@ -68,8 +68,7 @@ class Cells:
         n_groups = int(groups.max(initial=-1)) + 1
         if self.people is None:
             return np.bincount(groups + 1, self.counts, n_groups + 1)[1:].astype(np.int64)
-        pairs = pd.unique(self.people * (n_groups + 1) + self.per_row(groups + 1, 0))
-        return np.bincount(pairs % (n_groups + 1), minlength=n_groups + 1)[1:]
+        return count_people(self.per_row(groups, -1), n_groups, self.people)
 
     def shared(self, chosen: Array) -> bool:
         """Whether enough people hold one of the chosen distinct values."""
@@ -87,6 +86,13 @@ class Cells:
     def per_row(self, values: Array, gap: float = np.nan) -> Array:
         """Spread one value for each distinct value over the rows."""
         return np.append(values, gap)[self.codes]
+
+
+def count_people(groups: Array, n_groups: int, people: Array | None) -> Array:
+    """How many people are in each group, given each row's group (-1 for none) and, if rows repeat one, its person."""
+    if people is not None:
+        groups = pd.unique(people * (n_groups + 1) + groups + 1) % (n_groups + 1) - 1
+    return np.bincount(groups + 1, minlength=n_groups + 1)[1:]
 
 
 def _check_length(label: Hashable, distinct: pa.Array, codes: Array) -> None:

@@ -55,8 +55,8 @@ class Completion:
         rows, known, steps = self._rows, self._known, self._rules.steps
         rows.offsets = {column: offset.measure(rows) for column, offset in self._rules.offsets.items()}
         exact = [step for step in steps if not (isinstance(step, Formula) and step.expression.operations - {"+", "-"})]
-        n_known = -1
-        while steps and n_known != (n_known := int(known.sum())):
+        while steps:
+            n_known = known.sum()
             for step in steps:
                 settled = known[:, step.sources].all(axis=1) & ~known[:, step.target]
                 if settled.any() and (settled := settled & step.decides(rows)).any():
@@ -64,8 +64,11 @@ class Completion:
                     known[:, step.target] |= settled
             for step in exact:
                 step.solve(rows, known, alone=True)
-            for step in steps if n_known == known.sum() else ():
-                step.solve(rows, known, alone=True)
+            if known.sum() == n_known:
+                for step in steps:
+                    step.solve(rows, known, alone=True)
+            if known.sum() == n_known:
+                return
 
     def _correct(self) -> None:
         """A source deduced from a rounded result can be slightly off, which shows when it breaks another formula."""
@@ -141,7 +144,8 @@ class Completion:
     def _attempts(self, index: Array, matrix: Array, *, lenient: bool) -> Iterator[tuple[Array, RuleRows]]:
         """The candidates that each way of solving the formulas makes consistent, where no earlier way did."""
         pending = np.arange(len(index))
-        for way in ("finest", "coarsest", "search")[: 1 + self._has_ranges + lenient]:
+        ways = ["finest", "coarsest"] if self._has_ranges else ["finest"]
+        for way in [*ways, "search"] if lenient else ways:
             rows = self._whole(index[pending], matrix[pending], way, lenient=lenient)
             passes = self._allows(rows)
             yield pending[passes], rows.take(passes)

@@ -13,10 +13,10 @@ from bird.table import arrow, identity, people
 from bird.table.cells import Cells
 from bird.table.columns import boolean, category, clock, constant, date, duration, empty, identifier, number
 from bird.table.columns.base import Column, Declined
+from bird.table.columns.date_notation import AmbiguousOrder
 from bird.table.identity import Finding, Owner
-from bird.table.madeup.forms import Look
+from bird.table.madeup.look import Look
 from bird.table.temporal.layout import Layout
-from bird.table.temporal.notation import AmbiguousOrder
 
 TYPES = ("number", "category", "boolean", "date", "time", "duration", "key", "identifier", "person")
 _MADE_UP = ("key", "identifier", "person")

@@ -11,8 +11,8 @@ import numpy as np
 from bird.table import arrow, headers
 from bird.table.cells import Cells
 from bird.table.headers import Header
-from bird.table.madeup import forms, integers, shapes
-from bird.table.madeup.forms import Look
+from bird.table.madeup import integers, shapes
+from bird.table.madeup.look import EMAIL, IP_ADDRESS, STREET, WORDS, Look
 
 _MANY = 20  # distinct values
 _CODE = r"\S*\d\S*(?: \S+){0,7}|\S+ \d+"
@@ -68,15 +68,13 @@ def _contact(look: Look) -> Finding | None:
         return Finding("phone numbers", owner)
     if look.is_whole:
         return None
-    if look.mostly(forms.EMAIL, 0.5):
+    if look.mostly(EMAIL, 0.5):
         return Finding("e-mail addresses", owner)
-    if look.mostly(forms.IP_ADDRESS) and (len(look.text) >= _MANY or "ip" in look.header.words):
+    if look.mostly(IP_ADDRESS) and (len(look.text) >= _MANY or "ip" in look.header.words):
         return Finding("IP addresses")
     if not look.header.has(headers.THINGS):
         named = look.header.head in headers.ADDRESSES | {"line"} and look.header.has(headers.ADDRESSES)
-        if look.mostly(forms.STREET, 0.5) or (
-            named and look.mostly(r"(?s).*\pL.*") and look.mostly(r"(?s).*\d.*", 0.5)
-        ):
+        if look.mostly(STREET, 0.5) or (named and look.mostly(r"(?s).*\pL.*") and look.mostly(r"(?s).*\d.*", 0.5)):
             return Finding("street addresses")
     return None
 
@@ -114,7 +112,7 @@ def _name(look: Look) -> Finding | None:
         sure = True
     elif header.head in headers.THINGS:
         sure = False
-    elif header.words == ("name",) or (header.last in people and look.mostly(forms.WORDS)):
+    elif header.words == ("name",) or (header.last in people and look.mostly(WORDS)):
         many = n >= _MANY and (full or header.last == "name")
         sure = many or (n > 1 and look.known("any first", "last") >= (0.4 if full else 0.7))
     elif full:

@@ -8,7 +8,7 @@ import pandas as pd
 from bird.encoded import Array
 from bird.table.cells import Cells
 from bird.table.identity import Finding, Owner
-from bird.table.madeup.forms import Look
+from bird.table.madeup.look import Look
 
 
 def find(found: list[tuple[Cells, Finding]]) -> tuple[list[Cells], Array | None]:

@@ -15,9 +15,10 @@ from bird.table.completion import Completion
 from bird.table.conditions import Where
 from bird.table.encoder import Encoder
 from bird.table.rules.base import Derivation, Rule
+from bird.table.rules.building import check_real_rows
 from bird.table.rules.checks import Named
 from bird.table.rules.declared import Predicate
-from bird.table.rules.fitting import check_real_rows, declarations, fit_rules
+from bird.table.rules.fitting import declarations, fit_rules
 from bird.table.rules.rows import RuleRows, side_by_side
 from bird.table.rules.ruleset import RuleSet
 

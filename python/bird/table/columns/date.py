@@ -15,20 +15,20 @@ import pyarrow as pa
 from bird.encoded import Array, Condition, Field
 from bird.table import arrow
 from bird.table.cells import Cells
-from bird.table.columns import marks
+from bird.table.columns import date_notation, marks
+from bird.table.columns.date_notation import DateNotation
 from bird.table.columns.marks import Marked
 from bird.table.stored import require
-from bird.table.temporal import calendar, notation
+from bird.table.temporal import calendar
 from bird.table.temporal.calendar import Calendar
 from bird.table.temporal.moments import DAY, FIRST_DAY, LAST_DAY, SECOND, Moments
-from bird.table.temporal.notation import DateNotation
 
 _HOUR = 3600 * SECOND
 
 
 def fit(cells: Cells, *, declared: bool = False, pattern: str = "", day_first: bool | None = None) -> Date:
     """`day_first` settles the order of day and month if the column does not."""
-    written, moments = notation.fit(cells, declared=declared, pattern=pattern, day_first=day_first)
+    written, moments = date_notation.fit(cells, declared=declared, pattern=pattern, day_first=day_first)
     read = np.isfinite(moments.days)
     found = marks.fit(cells, read, "dates", declared=declared or not arrow.is_text(cells.distinct))
     days, nanos, counts = moments.days[read], moments.nanos[read].astype(np.int64), cells.counts[read]

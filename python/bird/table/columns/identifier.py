@@ -15,7 +15,7 @@ from bird.table.columns.base import Column, Declined
 from bird.table.columns.number import Native
 from bird.table.draws import Draws
 from bird.table.madeup import forms, integers
-from bird.table.madeup.forms import Look
+from bird.table.madeup.look import Look
 from bird.table.madeup.maker import Maker
 
 

@@ -8,7 +8,7 @@ from bird.table import arrow
 from bird.table.cells import Cells
 from bird.table.draws import Draws
 from bird.table.madeup import shapes
-from bird.table.madeup.forms import Look
+from bird.table.madeup.look import Look
 
 MAX_STAND_INS = 1000
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from bird.table.rules.expression import Parser, quoted
+from bird.table.rules.expression import quoted
+from bird.table.rules.parser import Parser
 
 
 class Declaration:

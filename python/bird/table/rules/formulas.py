@@ -11,7 +11,8 @@ import numpy as np
 from bird.encoded import Array
 from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Derivation
-from bird.table.rules.expression import DATE_PARTS, DAY, FLOORED, MOMENT_PARTS, Expression, Values
+from bird.table.rules.dates import DATE_PARTS, DAY, MOMENT_PARTS
+from bird.table.rules.expression import FLOORED, Expression, Values
 from bird.table.rules.rows import RuleRows
 from bird.table.stored import require
 

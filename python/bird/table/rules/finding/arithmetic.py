@@ -15,13 +15,13 @@ import numpy as np
 
 from bird.encoded import Array
 from bird.table.rules.expression import Expression, apply, column, number
-from bird.table.rules.finding.survey import HUGE, MIN_SUPPORT, Survey, is_varied
+from bird.table.rules.finding.formulas import verified
+from bird.table.rules.finding.regression import centred, least_squares, sparse_fit
+from bird.table.rules.finding.survey import HUGE, MIN_SUPPORT, Survey
 from bird.table.rules.formulas import Formula, agrees
 
 _FIT_ROWS = 200
 _PARTNERS = 100  # A wide table offers each target so many columns beside it, and so many that correlate with it.
-_MAX_PICKS = 7  # A few more than the terms of a formula, since an early pick can turn out needless.
-_MIN_GAIN = 0.1  # The largest term of a sum explains more than this share of what is left.
 
 
 def find(survey: Survey) -> None:
@@ -95,8 +95,8 @@ class _Search:
 
     @cached_property
     def _correlated(self) -> Array:
-        centred = _centred(self.matrix[: 5 * _FIT_ROWS])
-        unit = (centred / np.maximum(np.linalg.norm(centred, axis=0), 1 / HUGE)).astype(np.float32)
+        cells = centred(self.matrix[: 5 * _FIT_ROWS])
+        unit = (cells / np.maximum(np.linalg.norm(cells, axis=0), 1 / HUGE)).astype(np.float32)
         blocks = (np.abs(unit[:, start : start + 512].T @ unit) for start in range(0, len(self.numbers), 512))
         return np.concatenate([np.argpartition(-block, _PARTNERS)[:, :_PARTNERS].copy() for block in blocks])
 
@@ -109,7 +109,7 @@ class _Search:
         filled = np.flatnonzero(~np.isnan(self.matrix[:, own]))
         chosen = filled[:_FIT_ROWS]
         for _ in range(3):
-            if (fit := _sparse_fit(self.matrix[np.ix_(chosen, slots)], place)) is None:
+            if (fit := sparse_fit(self.matrix[np.ix_(chosen, slots)], place)) is None:
                 return None
             wrong = np.ones(len(self.matrix), bool)
             for expression in self.build(survey, target, offered[fit[0]].tolist(), *fit[1:]):
@@ -122,55 +122,6 @@ class _Search:
             # A term that is nearly always 0 shows only in the rows that went wrong.
             chosen = np.union1d(chosen, filled[wrong[filled]][:_FIT_ROWS])
         return None
-
-
-def _centred(matrix: Array) -> Array:
-    """Each column less its mean, with 0 for a gap."""
-    gaps = np.isnan(matrix)
-    filled = np.where(gaps, 0, matrix)
-    return np.where(gaps, 0, filled - filled.sum(axis=0) / np.maximum(len(matrix) - gaps.sum(axis=0), 1))
-
-
-def _sparse_fit(matrix: Array, own: int) -> tuple[list[int], Array, Array] | None:
-    """The few columns that nearly fix one, their weights, and how far each weight may be off."""
-    if len(matrix) < MIN_SUPPORT:
-        return None
-    gaps, centred = np.isnan(matrix), _centred(matrix)
-    usable = len(matrix) - gaps.sum(axis=0) >= MIN_SUPPORT
-    usable[own] = False
-    picks: list[int] = []
-    rest = centred
-    total = rest[:, own] @ rest[:, own]
-    sizes = np.einsum("ij,ij->j", rest, rest)
-    while len(picks) < _MAX_PICKS and (left := rest[:, own] @ rest[:, own]) > 1e-22 * total:
-        norms = np.einsum("ij,ij->j", rest, rest) if picks else sizes
-        gains = np.where(usable & (norms > 1e-20 * sizes), (rest[:, own] @ rest) ** 2 / np.maximum(norms, 1e-300), 0)
-        pick = int(gains.argmax())
-        if gains[pick] < _MIN_GAIN * left:
-            break
-        picks.append(pick)
-        if (whole := ~gaps[:, pick]).sum() < MIN_SUPPORT:
-            return None
-        if whole.all():
-            rest = rest - np.outer(rest[:, pick], rest[:, pick] @ rest / norms[pick])
-        else:
-            centred, gaps = centred[whole], gaps[whole]
-            basis = np.linalg.qr(np.column_stack([np.ones(len(centred)), centred[:, picks]]))[0]
-            rest = centred - basis @ (basis.T @ centred)
-    if not picks or rest[:, own] @ rest[:, own] > 0.003 * total:
-        return None
-    weights, errors = _least_squares(centred[:, picks], centred[:, own])
-    picks = [pick for pick, weight, error in zip(picks, weights, errors, strict=True) if abs(weight) > 1.5 * error]
-    return (picks, *_least_squares(centred[:, picks], centred[:, own])) if picks else None
-
-
-def _least_squares(terms: Array, target: Array) -> tuple[Array, Array]:
-    terms, target = terms - terms.mean(axis=0), target - target.mean()
-    sizes = np.maximum(np.linalg.norm(terms, axis=0), 1 / HUGE)
-    inverse = np.linalg.pinv(terms / sizes) / sizes[:, None]
-    weights = inverse @ target
-    noise = max((target - terms @ weights).std(), 1e-13 * target.std())
-    return weights, 4 * noise * np.linalg.norm(inverse, axis=1)
 
 
 def _sum(survey: Survey, target: int, sources: list[int], weights: Array, errors: Array) -> Iterator[Expression]:
@@ -204,7 +155,7 @@ def _product(survey: Survey, target: int, sources: list[int], weights: Array, er
     computed, actual = _tame(product.evaluate(survey.pooled)), _tame(survey.pooled[target])
     both = ~np.isnan(computed + actual)
     if both.sum() >= MIN_SUPPORT:
-        (scale,), (error,) = _least_squares(computed[both, None], actual[both])
+        (scale,), (error,) = least_squares(computed[both, None], actual[both])
         scaled = _scaled(product, abs(scale), error)
         yield scaled if scale > 0 else apply("-", number(0), scaled)
 
@@ -223,29 +174,3 @@ def _shortest(value: float, error: float) -> float:
     """The number with the fewest digits within `error` of a value."""
     options = (float(f"{value:.{digits}e}") for digits in range(15))
     return next((option for option in options if abs(option - value) <= error + 1e-12 * abs(value)), float(value))
-
-
-def formula(survey: Survey, target: int, expression: Expression, **more: list[float]) -> Formula:
-    """The rule for a formula, whether or not the real rows obey it."""
-    sources = list(dict.fromkeys(expression.columns))
-    rule = Formula(
-        text=f"{survey.names[target]} = {expression.text(survey.names)}",
-        target=target,
-        sources=sources,
-        expression=expression,
-        spans=[survey.span(index) for index in (target, *sources)],
-        changes=more.get("changes", []),
-        shifts=more.get("shifts", []),
-    )
-    undefined = np.isnan(rule.compute(survey.rows))
-    rule.keeps = not np.array_equal(undefined, np.isnan(survey.rows[target]))
-    rule.partial = bool((undefined & ~np.isnan(sum(survey.rows[source] for source in sources))).any())
-    return rule
-
-
-def verified(survey: Survey, target: int, expression: Expression, **more: list[float]) -> Formula | None:
-    """The rule for a formula, if every real row obeys it and enough of them put it to the test."""
-    rule = formula(survey, target, expression, **more)
-    result = rule.compute(survey.rows)
-    tested = np.where(np.isnan(result), np.nan, survey.rows[target])
-    return rule if is_varied(tested) and agrees(survey.rows, target, result).all() else None

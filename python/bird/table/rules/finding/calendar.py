@@ -7,8 +7,9 @@ import itertools
 import numpy as np
 
 from bird.encoded import Array
-from bird.table.rules.expression import DATE_PARTS, DAY, Expression, apply, column, number, years
-from bird.table.rules.finding.arithmetic import verified
+from bird.table.rules.dates import DATE_PARTS, DAY
+from bird.table.rules.expression import Expression, apply, column, number, years
+from bird.table.rules.finding.formulas import verified
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
 
 _SCREEN_ROWS = 256
@@ -84,5 +85,5 @@ def _local_time(survey: Survey, date: int, moments: Array, cells: Array, numbers
         return False
     # Clocks change in the small hours. Saying so keeps the time of a real row out of the model.
     when = np.clip(times[changes] // DAY * DAY + 7200, times[changes - 1] + 1, times[changes])
-    rule = verified(survey, date, local, changes=when.tolist(), shifts=shifts[[0, *changes]].tolist())
+    rule = verified(survey, date, local, (when.tolist(), shifts[[0, *changes]].tolist()))
     return rule is not None and survey.add(rule)

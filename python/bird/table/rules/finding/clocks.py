@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bird.table.rules.expression import DAY, Expression, apply, column, number
-from bird.table.rules.finding.arithmetic import verified
+from bird.table.rules.dates import DAY
+from bird.table.rules.expression import Expression, apply, column, number
+from bird.table.rules.finding.formulas import verified
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
 
 _SCREEN_ROWS = 128

@@ -25,7 +25,8 @@ def find(survey: Survey) -> None:
     plain = [c for c, column in enumerate(survey.columns) if not has_words(column)]
     sources = [c for c in survey.labels + survey.quantities if c in plain and survey.n_distinct[c] <= _MAX_VALUES]
     sources.sort(key=survey.n_distinct.__getitem__)
-    patterns: dict[bytes, int] = {}
+    patterns: dict[bytes, int] = {}  # The first column with each pattern of gaps.
+    # Columns that a declared rule blanks come first, so that others can follow them.
     for target in sorted(plain, key=lambda c: c not in done or c in derived):
         counts = np.array([survey.n_gaps[target], n_rows - survey.n_gaps[target]])
         if counts.min() < survey.min_count or information(counts) < MIN_SUPPORT:
@@ -41,6 +42,7 @@ def find(survey: Survey) -> None:
 
 
 def _by_value(survey: Survey, target: int, gaps: Array, sources: list[int]) -> None:
+    """Look for a source none of whose values goes with both an empty and a filled target."""
     pooled = np.isnan(survey.pool[:, target])
     empty, filled = (
         np.nan_to_num(survey.pool[np.flatnonzero(chosen)[:size]][:, sources], nan=np.inf)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bird import seeds
 from bird.encoded import Array
+from bird.table.cells import count_people
 from bird.table.columns.date import Date
 from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.expression import quoted
@@ -63,7 +64,8 @@ class Survey:
             return False
         self.rules.append(rule)
         if isinstance(rule, Derivation):
-            self.valued |= set() if isinstance(rule, Blank) else {rule.target}
+            if not isinstance(rule, Blank):
+                self.valued.add(rule.target)
             for source in rule.sources:
                 self._readers[source].add(rule.target)
         return True
@@ -83,10 +85,7 @@ class Survey:
 
     def holders(self, codes: Array, rows: Array | slice = slice(None)) -> Array:
         """How many people have each code, given a code from 0 up for each of some rows."""
-        if self.people is None or not len(codes):
-            return np.bincount(codes)
-        n_codes = codes.max() + 1
-        return np.bincount(pd.unique(self.people[rows] * n_codes + codes) % n_codes)
+        return count_people(codes, codes.max(initial=-1) + 1, None if self.people is None else self.people[rows])
 
     def span(self, column: int) -> Span:
         if column not in self._spans:
