@@ -54,6 +54,7 @@ Axis::Axis(std::vector<double> scores, std::vector<double> values, double step,
     stretch_ends_.insert(stretch_ends_.end(), {scores_[k - 1], scores_[k]});
   }
   stretch_ends_.push_back(kEdge);
+  for (const std::int32_t code : codes_) rank_scores_.push_back(middle(this->scores(code)));
 }
 
 double Axis::position(double value) const {
@@ -124,6 +125,11 @@ Interval Axis::allowed(double low, double high) const {
 double Axis::middle(Interval interval) const {
   if (interval.high < -kEdge) return kGapScore;
   return (std::max(interval.low, scores_.front()) + std::min(interval.high, scores_.back())) / 2;
+}
+
+double Axis::score(double value) const {
+  if (is_category() && !std::isnan(value)) return rank_scores_[static_cast<std::size_t>(position(value))];
+  return middle(scores(value));
 }
 
 bool Axis::is_discrete(double value) const {

@@ -52,7 +52,7 @@ class Axis {
 
   // The middle of an interval of `scores`, within the knots.
   double middle(Interval interval) const;
-  double score(double value) const { return middle(scores(value)); }
+  double score(double value) const;
 
   // Whether the value has a point mass of its own, or is a gap.
   bool is_discrete(double value) const;
@@ -75,6 +75,7 @@ class Axis {
 
   std::vector<double> scores_, values_;
   std::vector<double> stretch_ends_;  // in pairs
+  std::vector<double> rank_scores_;  // of a category
   double step_;
   std::vector<std::int32_t> codes_, ranks_;
 };

@@ -32,16 +32,19 @@ class Mend:
     def __call__(self, matrix: Array, seed: int) -> Array:
         if not self._blanks:
             return matrix
-        matrix, pending, rng = matrix.copy(), np.arange(len(matrix)), stream(seed, "mend")
+        matrix, rng = matrix.copy(), stream(seed, "mend")
+        pending, firsts = np.arange(len(matrix)), [span.start for _, span in self._blanks]
         for _ in range(MAX_PASSES):
+            pending = pending[np.isnan(matrix[np.ix_(pending, firsts)]).any(axis=1)]
+            if not len(pending):
+                break
             rows, is_mended = self._rules.expand(matrix[pending]), np.zeros(len(matrix), bool)
             for step, span in self._blanks:
                 wrong = pending[~step.decides(rows) & np.isnan(matrix[pending, span.start])]
                 if len(wrong) and len(donors := np.flatnonzero(~np.isnan(matrix[:, span.start]))):
                     self._copy(matrix, step, wrong, self._nearest(matrix, wrong, donors, rng))
                     is_mended[wrong] = True
-            if not len(pending := np.flatnonzero(is_mended)):
-                break
+            pending = np.flatnonzero(is_mended)
         return matrix
 
     def _nearest(self, matrix: Array, wrong: Array, donors: Array, rng: np.random.Generator) -> Array:
