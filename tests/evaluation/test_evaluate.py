@@ -186,3 +186,14 @@ def test_no_bin_stands_for_fewer_people_than_min_count(real, fresh):
 def test_bad_input_is_named(real, arguments, message):
     with pytest.raises(ValueError, match=message):
         evaluate(**({"real": real, "synthetic": real} | arguments(real)))
+
+
+def test_chance_explains_matches_in_a_short_dense_stretch_of_numbers():
+    rng = np.random.default_rng(0)
+    stretch = np.concatenate([1000 * k + np.arange(40) for k in range(1, 10)])
+    table, made = (
+        pd.DataFrame({"patient_id": rng.choice(stretch, 300, replace=False), "x": rng.normal(size=300)})
+        for _ in range(2)
+    )
+    reused = evaluate(table, made).findings.figures["reused_identifiers"]
+    assert reused.value > 0.75 and reused.excess < 0

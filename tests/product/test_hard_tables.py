@@ -287,3 +287,41 @@ def test_formulas_that_share_columns_hold_when_sampled_and_completed(rng, case):
     for rows in (model.sample(), model.complete(table.head(200).mask(rng.random((200, table.shape[1])) < 0.25))):
         rebuilt = build(*(rows[name] for name in table.columns[: len(sources)]))
         assert np.isclose(rows, rebuilt, rtol=0, atol=1e-4).all(axis=1).mean() > 0.99  # a tie may round either way
+
+
+def test_a_blood_pressure_is_two_numbers(rng, tmp_path):
+    high = rng.normal(130, 15, N).round().astype(int)
+    low = (0.6 * high + rng.normal(0, 4, N)).round().astype(int)
+    table = pd.DataFrame(
+        {"age": high // 2 + rng.integers(9, size=N), "bp": [f"{a}/{b}" for a, b in zip(high, low, strict=True)]}
+    )
+    table.loc[rng.random(N) < 0.1, "bp"] = None
+    quick().fit(table).save(tmp_path / "model.bird")
+    model = bird.load(tmp_path / "model.bird")
+    rows = model.sample(2000, random_state=0)
+    assert rows["bp"].isna().mean() == pytest.approx(0.1, abs=0.04)
+    filled = model.complete(table, random_state=0)["bp"]
+    assert filled.notna().all() and filled[table["bp"].notna()].tolist() == table["bp"].dropna().tolist()
+    for cells in (rows["bp"].dropna(), filled[table["bp"].isna()]):
+        made = cells.str.split("/", expand=True).astype(int)
+        assert made.mean().tolist() == pytest.approx([130, 78], abs=6) and made.corr().iloc[0, 1] > 0.6
+    assert model.sample(50, where="bp is not empty")["bp"].notna().all()
+    with pytest.raises(ValueError, match="two numbers"):
+        model.sample(5, where={"bp": "120/80"})
+    assert "bp" in bird.evaluate(table, rows).to_html()
+
+
+def test_completion_gives_no_date_of_death_to_the_living(rng):
+    table = pd.DataFrame({"left": days(rng.integers(900, size=N)), "outcome": rng.choice(["died", "home"], N)})
+    table["died"] = table["left"].where(table["outcome"] == "died")
+    filled = quick().fit(table).complete(table.mask(rng.random(table.shape) < 0.2))
+    pd.testing.assert_series_equal(filled["died"], filled["left"].where(filled["outcome"] == "died"), check_names=False)
+
+
+@pytest.mark.parametrize(("zone", "generator"), [(None, "gmm"), ("Asia/Tokyo", "gmm"), (None, "chain")])
+def test_a_time_is_completed_on_or_before_the_earliest_day(rng, zone, generator):
+    placed = pd.Series(pd.to_datetime(rng.integers(1.6e9, 1.64e9, N), unit="s", utc=True)).dt.tz_convert(zone)
+    shipped = placed.dt.tz_localize(None).dt.normalize() + pd.to_timedelta(rng.integers(3, size=N), "D")
+    table = pd.DataFrame({"placed": placed, "shipped": shipped})
+    filled = quick(generator).fit(table).complete(table.assign(placed=placed.mask(shipped.rank() < 20)))
+    assert (filled["placed"].dt.tz_localize(None).dt.normalize() <= shipped).all()

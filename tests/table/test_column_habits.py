@@ -154,3 +154,61 @@ def test_offsets_of_several_places_stay_as_they_are(rng):
     frame = pd.DataFrame({"at": days + pd.Index(rng.choice(["+01:00", "+02:00"], 600))})
     encoder, matrix, _ = Encoder.fit(frame)
     assert encoder.decode(matrix, seed=0)["at"].tolist() == frame["at"].tolist()
+
+
+def test_offsets_of_several_zones_keep_to_their_seasons(rng):
+    zones = ["Europe/Berlin", "America/New_York", "Asia/Tokyo"]
+    instants = pd.to_datetime(rng.integers(1.6e9, 1.7e9, 600), unit="s", utc=True)
+    made = blind([instant.tz_convert(rng.choice(zones)).isoformat() for instant in instants])
+    assert made.str[-6:].nunique() == 5
+    possible = [pd.to_datetime(made, utc=True).dt.tz_convert(zone).map(pd.Timestamp.isoformat) for zone in zones]
+    assert np.any([made == texts for texts in possible], axis=0).all()
+
+
+def test_short_years_of_birth_lie_in_the_past(rng):
+    born = pd.Series(pd.Timestamp("1935-01-01") + pd.to_timedelta(rng.integers(25_000, size=300), "D"))
+    texts = born.dt.strftime("%d/%m/%y")
+    column = Encoder.fit(pd.DataFrame({"DOB": texts}))[0].columns[0]
+    np.testing.assert_array_equal(column.comparable(texts), (born - pd.Timestamp(0)).dt.total_seconds())
+
+
+def test_a_header_in_another_script_is_not_a_missing_one(rng):
+    salaries = rng.choice(np.arange(30_000, 70_000), 200, replace=False)
+    assert blind(salaries, "Зарплата").between(30_000, 70_000).all()
+
+
+def test_the_unnamed_index_of_a_filtered_frame_stays_unique(rng):
+    assert blind(np.flatnonzero(rng.random(500) < 0.3), "column_1").is_unique
+
+
+@pytest.mark.parametrize("spelling", ["{:.1f} hPa", "{:.0f} mg/dL", "{:.3f}V", "{:.1f}%RH", "{:.2f} µmol/L"])
+def test_a_measurement_may_have_any_unit(rng, spelling):
+    made = blind([spelling.format(value) for value in rng.uniform(120, 380, 300)])
+    assert made.str.endswith(spelling.split("}")[1]).all()
+    assert made.str.extract(r"([\d.]+)")[0].astype(float).between(120, 380).all()
+
+
+@pytest.mark.parametrize("spelling", ["{}X", "{} bedrooms", "{} Elm"])
+def test_codes_and_a_few_labels_are_no_measurements(rng, spelling):
+    numbers = rng.integers(2, 7, 300) if "bed" in spelling else rng.integers(100, 999, 300)
+    cells = [spelling.format(n).replace("Elm", rng.choice(["Elm", "Oak", "Ash"])) for n in numbers]
+    assert Encoder.fit(pd.DataFrame({"x": cells}))[0].columns[0].kind != "number"
+
+
+@pytest.mark.parametrize(
+    ("zone", "pattern"),
+    [
+        ("Europe/Berlin", "%Y-%m-%d %H:%M:%S %Z"),
+        ("America/New_York", "%m/%d/%Y %I:%M:%S %p %Z"),
+        ("Etc/GMT-1", "%Y/%m/%d %I:%M:%S %p GMT+1"),
+        ("Asia/Kolkata", "%Y/%m/%d %H:%M:%S GMT+5:30"),
+        ("Etc/GMT+11", "%Y/%m/%d %H:%M:%S UTC-11"),
+        ("UTC", "%a %b %e %H:%M:%S %Y"),
+    ],
+)
+def test_times_as_forms_and_logs_write_them(rng, zone, pattern):
+    seconds = rng.integers(1.6e9, 1.7e9, 300)
+    texts = pd.Series(pd.to_datetime(seconds, unit="s", utc=True).tz_convert(zone).strftime(pattern))
+    encoder, matrix, _ = Encoder.fit(pd.DataFrame({"x": texts}))
+    np.testing.assert_array_equal(encoder.columns[0].comparable(texts), seconds)
+    assert encoder.decode(matrix, seed=0)["x"].tolist() == texts.str.replace("  ", " ").tolist()

@@ -276,3 +276,9 @@ def test_a_path_may_start_at_home_and_must_be_a_path(tmp_path, monkeypatch):
         write_table("t.csv", frame)
     with pytest.raises(ValueError, match=r"^the path is a DataFrame"):
         read_table(frame)
+
+
+def test_whole_seconds_are_written_without_a_fraction(tmp_path):
+    whole = pd.to_datetime(["2024-03-01 09:30:05"])
+    write_table(pd.DataFrame({"a": whole, "b": whole.time, "c": whole + pd.Timedelta("250ms")}), tmp_path / "out.csv")
+    assert "\n2024-03-01 09:30:05,09:30:05,2024-03-01 09:30:05.250" in (tmp_path / "out.csv").read_text()

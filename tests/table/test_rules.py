@@ -87,7 +87,7 @@ def test_chance_makes_no_rule(n_rows, seed):
         (lambda t: (100 * t.a / t.b).round(1), "y = 100 * (a / b)"),
         (lambda t: (t.a / (t.b / 100) ** 2).round(1), "y = 10000 * (a / b ** 2)"),
         (lambda t: (1.19 * t.a).round(2), "y = 1.19 * a"),
-        (lambda t: 2024 - t.n, "y = 0 - n + 2024"),
+        (lambda t: 2024 - t.n, "y = 2024 - n"),
         (lambda t: (t.a + t.rare + 500).round(2), "y = a + rare + 500"),
         (lambda t: (t.a + t.gappy).round(2), "y = a + gappy"),
         (lambda t: (t.a / t.zeros).replace(np.inf, np.nan), "y = a / zeros"),
@@ -349,3 +349,47 @@ def test_a_sum_of_distant_columns_is_found_in_a_wide_table():
     table = pd.DataFrame(np.random.default_rng(0).integers(100, size=(300, 260))).add_prefix("x")
     table["x130"] = table["x1"] + table["x70"] + table["x259"]
     assert "x130 = x1 + x70 + x259" in texts(Schema.fit(table)[0])
+
+
+def test_an_order_that_is_switched_off_implies_no_other(random):
+    table = pd.DataFrame(random.integers(50, size=(3000, 3)).cumsum(axis=1), columns=list("abc"))
+    assert sorted(texts(Schema.fit(table, rules=["off(a, b)"])[0])) == ["a < c", "b <= c"]
+
+
+@pytest.mark.parametrize("n_people", [6, 8, 10])
+def test_no_formula_passes_through_the_traits_of_a_few_people(random, n_people):
+    who = random.integers(n_people, size=400)
+    table = pd.DataFrame(random.normal(100, 20, (n_people, 9)).round(1)[who]).assign(patient_id=who + 10_001)
+    assert texts(Schema.fit(table)[0]) == []
+
+
+@pytest.mark.parametrize(("scale", "rate"), [(1, "discount"), (100, "discount / 100")])
+def test_a_product_with_a_discount_and_a_tax(random, scale, rate):
+    discount = random.choice([0, 0, 0.05, 0.1, 0.25], len(TABLE))
+    table = TABLE[["price", "quantity"]].assign(discount=discount * scale)
+    table["net"] = (table["price"] * table["quantity"] * (1 - discount)).round(2)
+    table["tax"] = (0.19 * table["net"]).round(2)
+    schema, matrix, _ = Schema.fit(table)
+    assert f"net = price * quantity * (1 - {rate})" in texts(schema)
+    rows = sample(schema, matrix)
+    np.testing.assert_allclose(rows.net, rows.price * rows.quantity * (1 - rows.discount / scale), atol=0.0051)
+
+
+@pytest.mark.parametrize("share_of_gaps", [0, 0.03])
+def test_a_questionnaires_score_is_the_total_of_its_many_items(random, share_of_gaps):
+    items = pd.DataFrame(random.integers(4, size=(300, 21))).add_prefix("q")
+    items = items.mask(random.random(items.shape) < share_of_gaps)
+    table = items.assign(age=random.integers(18, 90, 300), score=items.sum(axis=1, skipna=False))
+    rows = sample(*Schema.fit(table)[:2])
+    assert len(rows) > 5000
+    np.testing.assert_array_equal(rows["score"], rows[items.columns].sum(axis=1, skipna=False))
+
+
+@pytest.mark.parametrize("zone", [None, "America/Los_Angeles"])
+def test_a_plain_date_may_follow_a_time_on_the_same_day(random, zone):
+    placed = pd.Series(pd.to_datetime(random.integers(1.6e9, 1.61e9, 500), unit="s", utc=True)).dt.tz_convert(zone)
+    shipped = placed.dt.tz_localize(None).dt.normalize() + pd.to_timedelta(random.integers(4, size=500), "D")
+    schema, matrix, _ = Schema.fit(pd.DataFrame({"placed": placed, "shipped": shipped}))
+    assert texts(schema) == ["date(placed) <= shipped"]
+    rows = sample(schema, matrix)
+    assert (rows["shipped"] - rows["placed"].dt.tz_localize(None).dt.normalize()).min() == pd.Timedelta(0)

@@ -105,7 +105,7 @@ def _edges(tables: Tables, name: Hashable) -> Array | None:
     if not low < high:
         return None
     rough = (high - low) / np.clip(len(lowest) // (3 * tables.min_count), 3, MAX_BINS)
-    if tables.kinds[name] == "number":
+    if tables.kinds[name] in ("number", "pair"):
         whole = (values % 1 == 0).all()
         step = max(_round_step(rough), 1) if whole else _round_step(rough)
     else:

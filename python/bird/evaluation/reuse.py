@@ -15,14 +15,15 @@ from bird.table.encoder import Encoder
 
 CONTROL_ROWS = 5000
 # Where real numbers fill their range, every draw from it names somebody, and chance is no excuse.
-FULL_RANGE = 0.9
-_LAST_DIGITS = re.compile(r"[0-9]{1,2}(?=[^0-9]*$)")
+FULL_RANGE = 0.95
+_SHIFTS = [-3, -2, -1, 1, 2, 3]
+_LAST_DIGITS = re.compile(r"[0-9]{1,18}(?=[^0-9]*$)")
 
 
 def reused_identifiers(
     encoder: Encoder, matrix: Array, real: pd.DataFrame, synthetic: pd.DataFrame
 ) -> dict[Hashable, Figure]:
-    """Each column's share of real values, beside that of made-up values or of its own with other last digits.
+    """Each column's share of real values, beside that of made-up values or of its own values' close neighbours.
 
     First names and short codes often meet real ones by chance.
     """
@@ -44,12 +45,11 @@ def reused_identifiers(
 
 
 def _neighbours(values: pd.Series) -> pd.Series:
-    """The values with their last two digits changed, and nothing for those without digits."""
+    """The values with their last number a little higher or lower, and nothing for those without digits."""
     rng = seeds.stream(0, "neighbours")
 
     def other(digits: re.Match[str]) -> str:
-        size = 10 ** len(digits[0])
-        return str((int(digits[0]) + rng.integers(1, size)) % size).zfill(len(digits[0]))
+        return str(abs(int(digits[0]) + int(rng.choice(_SHIFTS)))).zfill(len(digits[0]))
 
     changed = values.map(lambda value: _LAST_DIGITS.sub(other, value, count=1))
     return changed.where(changed != values)

@@ -10,6 +10,7 @@ import numpy as np
 from bird.encoded import LARGEST, Array, Evidence, State
 from bird.table.encoder import Encoder
 from bird.table.incomplete import IncompleteTable
+from bird.table.rules.base import Derivation
 from bird.table.rules.formulas import Formula
 from bird.table.rules.lookups import Blank
 from bird.table.rules.rows import RuleRows, is_label, side_by_side, stand_in_code
@@ -58,7 +59,7 @@ class Completion:
         while steps:
             n_known = known.sum()
             for step in steps:
-                settled = known[:, step.sources].all(axis=1) & ~known[:, step.target]
+                settled = known[:, step.sources].all(axis=1) & ~known[:, step.target] & ~self._may_be_blanked(step)
                 if settled.any() and (settled := settled & step.decides(rows)).any():
                     rows.write(step.target, step.derive(rows)[0], settled)
                     known[:, step.target] |= settled
@@ -69,6 +70,14 @@ class Completion:
                     step.solve(rows, known, alone=True)
             if known.sum() == n_known:
                 return
+
+    def _may_be_blanked(self, step: Derivation) -> Array:
+        """The rows in which a rule on gaps overrules the step, or may yet."""
+        rows = np.zeros(len(self), bool)
+        for blank in () if isinstance(step, Blank) else self._rules.steps:
+            if isinstance(blank, Blank) and blank.target == step.target:
+                rows |= blank.decides(self._rows) | ~self._known[:, blank.sources[0]]
+        return rows
 
     def _correct(self) -> None:
         """A source deduced from a rounded result can be slightly off, which shows when it breaks another formula."""
@@ -158,6 +167,7 @@ class Completion:
         also force a value beyond its usual range, so ranges are waived for a row with many candidates and none inside.
         """
         index, passes = np.asarray(index), np.zeros(len(index), bool)
+        matrix = self.evidence.take(index).hold(matrix)  # An order can ask for a value beyond all that the model draws.
         for passed, _ in self._attempts(index, matrix, lenient=False):
             passes[passed] = True
         stuck = np.flatnonzero(((np.bincount(index) >= _MANY) & (np.bincount(index, passes) == 0))[index])
@@ -181,4 +191,4 @@ class Completion:
 
     def fill(self, matrix: Array, *, seed: int) -> Any:
         """The user's table, with its empty cells and absent columns taken from one candidate for each row."""
-        return self._table.filled(self._best(matrix), seed)
+        return self._table.filled(self._best(self.evidence.hold(matrix)), seed)

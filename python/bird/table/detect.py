@@ -11,7 +11,7 @@ from bird.encoded import Array
 from bird.seeds import derive
 from bird.table import arrow, identity, people
 from bird.table.cells import Cells
-from bird.table.columns import boolean, category, clock, constant, date, duration, empty, identifier, number
+from bird.table.columns import boolean, category, clock, constant, date, duration, empty, identifier, number, pair
 from bird.table.columns.base import Column, Declined
 from bird.table.columns.date_notation import AmbiguousOrder
 from bird.table.identity import Finding, Owner
@@ -129,6 +129,7 @@ def _quantity(cells: Cells, day_first: bool | None) -> Column | None:
         clock.fit,
         duration.fit,
         number.fit,
+        pair.fit,
     ]
     for fit in fits:
         with contextlib.suppress(Declined):

@@ -11,9 +11,10 @@ from bird.table import arrow
 from bird.table.cells import Cells
 from bird.table.columns.base import Column
 from bird.table.columns.identifier import Identifier
+from bird.table.columns.marks import Marked
 from bird.table.draws import Draws
 from bird.table.gaps import GAP_PATTERN
-from bird.table.rules.rows import RuleRows, has_words, is_quantity
+from bird.table.rules.rows import RuleRows, has_words
 
 _STRAY_SHARE = 0.02
 
@@ -28,7 +29,7 @@ def read_cells(column: Column, given: pd.Series | None, n_rows: int) -> tuple[Ar
     cells = Cells.of(given)
     block = np.column_stack([np.empty((n_rows, 0)), *(column.encode(cells) if column.fields else ())])
     empty = cells.codes < 0
-    if is_quantity(column) and (unread := RuleRows([column], [block]).empty(0) & ~empty).any():
+    if isinstance(column, Marked) and (unread := RuleRows([column], [block]).empty(0) & ~empty).any():
         texts = given[unread].astype(str)
         empty[unread] = texts.str.fullmatch(GAP_PATTERN).to_numpy(bool)
         # A few strays stay as they are, unread. Many mean that the column is written another way.

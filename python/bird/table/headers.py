@@ -46,7 +46,8 @@ NAME_PARTS = {
     "last": _words("last family maiden surname lname"),
 }
 ADDRESSES = _words("address addr street")
-TRAITS = _words("sex gender dob birth birthdate birthday born age ethnicity race")
+BIRTHS = _words("dob birth birthdate birthday born")
+TRAITS = BIRTHS | _words("sex gender age ethnicity race")
 TIMES = _words("""
     at created date datetime day days dob dt epoch hhmm hour hours minute minutes modified month months period quarter
     round second seconds step t time timestamp trial ts updated week weeks year years yearmonth ym yr yyyymm
@@ -69,7 +70,7 @@ class Header:
     @classmethod
     def of(cls, label: Hashable) -> Header:
         text = " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
-        found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text[:200].replace("#", " no"))
+        found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+", text[:200].replace("#", " no"))
         words = [part for word in found for part in _unglue(word.lower())]
         if len(words) == 2 and words[0] == "id" and words[1] in _STEMS:
             words.reverse()

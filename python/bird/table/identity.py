@@ -144,6 +144,8 @@ def _key(look: Look) -> Finding | None:
         unnamed = header.words[:1] == ("unnamed",) and header.last == "0"
         if integers.is_counter(numbers, cells) or (unnamed and len(numbers) >= _MANY) or _is_wide(look, 5):
             return Finding("all different, and the header names a key", key=True)
+    if header.words == ("column", "1") and len(numbers) >= _MANY and np.all(np.diff(numbers) > 0):
+        return Finding("an unnamed first column that numbers the rows", key=True)
     years = numbers.min() >= 1000 and numbers.max() <= 2200 and numbers[0] % 1000 > 1
     if len(numbers) >= 2 * _MANY and not cells.has_gaps and not years and np.all(np.diff(numbers) == 1):
         return Finding("it numbers the rows", key=True)
@@ -173,9 +175,7 @@ def _code(look: Look, table: list[Cells]) -> Finding | None:
     others = (
         other for other in table if other is not cells and (anything or Header.of(other.label).has(headers.TRAITS))
     )
-    ties = (
-        other for other in itertools.islice(others, _COLUMNS_FOR_TIES) if other is not cells and _fixes(cells, other)
-    )
+    ties = (other for other in itertools.islice(others, _COLUMNS_FOR_TIES) if _fixes(cells, other))
     if (tagged or not look.is_whole) and (tied := next(ties, None)):
         return Finding(f"codes that repeat, each with its own {tied.label!r}", likely, unless_quantity=not tagged)
     return None

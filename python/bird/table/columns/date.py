@@ -7,7 +7,7 @@ offset from UTC. Times with no daily rhythm are instead counted on in the first 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -87,7 +87,7 @@ class Date(Marked):
         condition = {}
         # A later field is bounded only while the earlier ones are fixed, and the time only within one day.
         for j, (lowest, highest) in enumerate(ends):
-            if j and self._has_time and j == len(ends) - 1 and first_day != last_day:
+            if j and self._has_time_field and j == len(ends) - 1 and first_day != last_day:
                 break
             condition[self.start + j] = [(float(lowest), float(highest))]
             if lowest != highest:
@@ -95,14 +95,18 @@ class Date(Marked):
         return condition
 
     @property
-    def _has_time(self) -> bool:
-        return self.tick < DAY and not self.running
+    def has_times(self) -> bool:
+        return self.tick < DAY
+
+    @property
+    def _has_time_field(self) -> bool:
+        return self.has_times and not self.running
 
     def _quantity_fields(self) -> list[Field]:
         fields = [self._field(step=1.0)]
         if self.calendar.uneven:
             fields.append(self._field(f"day of the {self.calendar.cycle}", n_levels=len(self.calendar.places)))
-        if self._has_time:
+        if self._has_time_field:
             fields.append(self._field("time of day", step=self.tick / SECOND))
         if self.notation.has_own_offsets:
             fields.append(self._field("offset", n_levels=len(self.notation.suffixes)))
@@ -134,7 +138,7 @@ class Date(Marked):
         if self.running:
             return [numbers * (DAY // self.tick) + ticks]
         fields = list(np.divmod(numbers, len(self.calendar.places))) if self.calendar.uneven else [numbers]
-        return [*fields, ticks * self.tick / SECOND] if self._has_time else fields
+        return [*fields, ticks * self.tick / SECOND] if self._has_time_field else fields
 
     def _moments(self, block: Array) -> Moments:
         """Only the first field makes a gap. In the others, one counts as 0."""
@@ -144,11 +148,11 @@ class Date(Marked):
             numbers, ticks = np.divmod(numbers, DAY // self.tick)
         if self.calendar.uneven:
             numbers = numbers * len(self.calendar.places) + next(others)
-        if self._has_time:
+        if self._has_time_field:
             ticks = np.clip(np.rint(next(others) * (SECOND / self.tick)), 0, DAY // self.tick - 1)
         moments = Moments.of(np.clip(self.calendar.day(numbers), FIRST_DAY, LAST_DAY), ticks * self.tick + self.phase)
         if self.notation.has_own_offsets:
-            return replace(moments, offsets=self.notation.offsets.take(next(others).astype(np.intp), mode="clip"))
+            return self.notation.with_suffixes(moments, next(others).astype(np.intp))
         return self.notation.localise(moments)
 
     def _end(self, position: float, *, upper: bool) -> tuple[float, float]:

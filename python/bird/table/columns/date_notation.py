@@ -20,6 +20,7 @@ from bird.table.temporal.layout import Layout, offsets_of
 from bird.table.temporal.moments import DAY, TICKS, Moments
 
 _USUAL_DAYS = (-62_000, 66_000)  # about 1800 to 2150
+_FIRST_BIRTH_YEAR = 1930  # of those written with two digits, as spreadsheets read them
 
 
 class AmbiguousOrder(ValueError):
@@ -28,15 +29,20 @@ class AmbiguousOrder(ValueError):
 
 @dataclass(frozen=True)
 class DateNotation:
-    """`suffixes` spell the offsets from UTC that text has, the usual one first. `epoch` is a count's unit in ns."""
+    """`suffixes` spell the offsets from UTC that text has, the usual one first. `epoch` is a count's unit in ns.
+
+    Where no one `zone` explains the suffixes, `seasons` gives each the zone whose summer or winter it keeps to, if any.
+    """
 
     layout: Layout | None = None
     zone: str = ""
     suffixes: list[str] = field(default_factory=list)
     epoch: int = 0
+    seasons: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         require(self.epoch in (0, *TICKS.values()) and np.isfinite(self.offsets).all(), "a date's notation")
+        require(len(self.seasons) in (0, len(self.suffixes)) and set(self.seasons) <= {"", *zones.ZONES}, "a season")
 
     @cached_property
     def offsets(self) -> Array:
@@ -82,6 +88,15 @@ class DateNotation:
         if np.isnan(moments.offsets).all():
             return replace(moments, offsets=np.full(len(moments.days), offset))
         return moments.at_offsets(np.full(len(moments.days), offset))
+
+    def with_suffixes(self, moments: Moments, codes: Array) -> Moments:
+        """Wall clocks at the offsets of some suffixes. One that is out of season gives way to its zone's other."""
+        codes = np.clip(codes, 0, len(self.suffixes) - 1)
+        moments = replace(moments, offsets=self.offsets[codes])
+        for code, zone in enumerate(self.seasons):
+            if zone:
+                moments.offsets[codes == code] = zones.in_season(moments.take(codes == code), zone)
+        return moments
 
     def suffix_codes(self, offsets: Array) -> Array:
         """Which suffix spells each offset. Others get the usual one."""
@@ -129,11 +144,15 @@ def fit(cells: Cells, *, declared: bool, pattern: str, day_first: bool | None) -
         raise Declined("its values are not dates")
     text = _text(cells.distinct)
     layout = Layout(pattern) if pattern else _layout(cells, text, day_first)
+    if Header.of(cells.label).has(headers.BIRTHS):
+        layout = replace(layout, first_year=_FIRST_BIRTH_YEAR)
     if not declared:
         _check_plausible(layout, arrow.spread(text), hinted)
     parts = layout.parts(text)
     moments, suffixes = layout.read(parts), _suffixes(cells, parts["z"]) if "z" in parts else []
     notation = DateNotation(layout.with_habits(parts), zones.zone_of(moments) if len(suffixes) > 1 else "", suffixes)
+    if notation.has_own_offsets:
+        notation = replace(notation, seasons=zones.seasons_of(moments, notation.offsets))
     if np.isnan(moments.days).all():
         raise Declined(f"none of its values is a date written as {layout.pattern}")
     return notation, notation.localise(moments) if np.isfinite(moments.days).all() else notation.read(text)

@@ -22,7 +22,12 @@ from bird.table.stored import require
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|kr\.?|zł"
 _UNIT = r"%|‰|°[CF]?|[kmµ]?g|[kcm]?m|[md]?[lL]|lbs?|oz|mi|ft|mph|km/h|kWh?|[kKMGT]B|ms|s|min|h|hours|days|months|years"
-_AFFIXES = re.compile(rf"[-+(]?((?:{_CURRENCY})\s?)?[-+]?[\d.,'\s]*\d(\s?(?:{_CURRENCY}|{_UNIT}))?\)?")
+# Any other unit must stand apart or follow a fraction, since a letter on a whole number makes a code.
+_ANY_UNIT = r"(?: |(?<=[.,]\d)|(?<=[.,]\d\d)|(?<=[.,]\d{3}))(?:[^\W\d]|[%°/])[\w%°/^]{0,11}"
+_AFFIXES = r"[-+(]?((?:{currency})\s?)?[-+]?[\d.,'\s]*\d(\s?(?:{currency}|{unit})|{other})?\)?"
+_KNOWN_AFFIXES = re.compile(_AFFIXES.format(currency=_CURRENCY, unit=_UNIT, other=""))
+_ANY_AFFIXES = re.compile(_AFFIXES.format(currency=_CURRENCY, unit=_UNIT, other=_ANY_UNIT))
+_MEASURED_VALUES = 20  # With fewer, `3 stars` is a label.
 # Thousands and decimal marks. `1,200` alone is read the first way that fits.
 _MARKS = [("", "."), (",", "."), ("", ","), (".", ","), ("'", ".")]
 _MARKS += [(space, point) for space in " \u00a0\u202f" for point in ",."]
@@ -142,11 +147,14 @@ class Spelled(Notation):
 
 def _spelling(cells: Cells, declared: bool) -> Spelled:
     sample = arrow.spread(cells.distinct)
-    found = (_AFFIXES.fullmatch(text.strip()) for text in sample.to_pylist() if len(text) < 100)
+    shape = _ANY_AFFIXES if declared or len(sample) >= _MEASURED_VALUES else _KNOWN_AFFIXES
+    found = (shape.fullmatch(text.strip()) for text in sample.to_pylist() if len(text) < 100)
     affixes = Counter(match.groups("") for match in found if match)
     if not affixes and np.isnan(Native().read(sample)).all():
         raise Declined("its values are not numbers")
     prefix, suffix = max(affixes, key=affixes.__getitem__, default=("", ""))
+    if not _KNOWN_AFFIXES.fullmatch(f"{prefix}0{suffix}") and 2 * affixes[prefix, suffix] <= len(sample):
+        prefix, suffix = "", ""  # Most values must have it, or it is a stray word.
     options = [Spelled(prefix, suffix, thousands, point) for thousands, point in _MARKS]
     if prefix or suffix:
         # A sample of small amounts shows no thousands mark, so count on all the values.

@@ -11,7 +11,7 @@ import os
 import sys
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -116,8 +116,14 @@ def _write_delimited(tables: Iterable[pa.Table], file: Any, separator: str) -> N
 
 
 def _printable(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow would print a duration as a bare count of its unit."""
-    return pa.array(column.to_pandas().astype("string")) if pa.types.is_duration(column.type) else column
+    """Arrow would print a duration as a bare count of its unit, and whole seconds with a row of zeros."""
+    kind = column.type
+    if pa.types.is_duration(kind):
+        return pa.array(column.to_pandas().astype("string"))
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
+        with suppress(pa.ArrowInvalid):  # Some have fractions.
+            return column.cast(pa.time32("s") if pa.types.is_time(kind) else pa.timestamp("s", kind.tz))
+    return column
 
 
 def _lines(batch: pa.RecordBatch, separator: str, quoting: str) -> pa.Buffer:

@@ -16,14 +16,14 @@ from bird.table.rules import declared
 from bird.table.rules.allowed import EMPTY
 from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.checks import Comparison, Listed, Named, Within
-from bird.table.rules.expression import Expression, number
+from bird.table.rules.expression import Expression, column, number
 from bird.table.rules.finding import lookups, orders
 from bird.table.rules.finding.formulas import formula
 from bird.table.rules.finding.survey import Survey
 from bird.table.rules.limits import allowed_values, limits_of
 from bird.table.rules.lookups import Blank
 from bird.table.rules.parser import Parser
-from bird.table.rules.rows import CombinationIndex, has_values, has_words, stand_in_code
+from bird.table.rules.rows import CombinationIndex, check_values, has_words, stand_in_code
 
 # Whether each comparison is strict, and whether its larger side comes first.
 _COMPARISONS = {ast.Lt: (True, False), ast.LtE: (False, False), ast.Gt: (True, True), ast.GtE: (False, True)}
@@ -46,7 +46,8 @@ class Builder:
             case declared.Off(columns):
                 self.survey.banned.append(set(map(self.encoder.index, columns)))
             case declared.Order(low, high, strict):
-                return [orders.order(self.survey, self._quantity(low), self._quantity(high), strict=bool(strict))]
+                sides = column(self._quantity(low)), column(self._quantity(high))
+                return [orders.order(self.survey, *sides, strict=bool(strict))]
             case declared.Range(label, low, high):
                 index = self._valued(label)
                 allowed = allowed_values(self.survey.columns[index], (low, high)) | EMPTY
@@ -67,11 +68,7 @@ class Builder:
         return []
 
     def _valued(self, label: Hashable) -> int:
-        converter = self.encoder.column(label)
-        if not has_values(converter):
-            raise ValueError(
-                f"the values of the {converter.kind} column {label!r} are made up, so no rule can use them"
-            )
+        check_values(self.encoder.column(label), "no rule can use them")
         return self.encoder.index(label)
 
     def _quantity(self, label: Hashable) -> int:

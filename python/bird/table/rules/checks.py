@@ -11,6 +11,7 @@ import numpy as np
 from bird.encoded import Array
 from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Rule
+from bird.table.rules.dates import DAY, end_of_day
 from bird.table.rules.expression import Expression
 from bird.table.rules.rows import CombinationIndex, RuleRows
 from bird.table.stored import require
@@ -52,10 +53,14 @@ class Comparison(Rule):
                 limits[low] &= Allowed.between(high=limits[high].highs[-1], gap=True)
 
     def ranges(self, rows: RuleRows) -> Iterator[tuple[int, Array, Array]]:
-        if self.pair:
-            (low, high), free = self.pair, np.full(len(rows), np.nan)
-            yield low, free, rows[high] - self._margin(rows, low)
-            yield high, rows[low] + self._margin(rows, high), free
+        low, high = (np.broadcast_to(side.evaluate(rows), len(rows)) for side in (self.low, self.high))
+        free = np.full(len(rows), np.nan)
+        if self.low.operation == "column":
+            yield self.low.columns[0], free, high - self._margin(rows, self.low.columns[0])
+        elif self.low.operation == "date" and self.low.arguments[0].operation == "column":
+            yield self.low.columns[0], free, end_of_day(high - DAY * self.strict, self.low.zone)
+        if self.high.operation == "column":
+            yield self.high.columns[0], low + self._margin(rows, self.high.columns[0]), free
 
     def _margin(self, rows: RuleRows, column: int) -> float:
         """What makes the end of a strict range round to the next number inside it."""

@@ -50,6 +50,17 @@ DATE_PARTS: dict[str, Callable[[Array], Array]] = {
 }
 
 
+def date(seconds: Array) -> Array:
+    """The start of the day."""
+    return seconds // DAY * DAY
+
+
+def end_of_day(seconds: Array, zone: str) -> Array:
+    """The last second of a wall clock's day, in UTC."""
+    last = date(seconds) + DAY - 1
+    return last - (on_the_wall(last, zone) - last) if zone else last
+
+
 def age(born: Array, then: Array) -> Array:
     """The birthdays from one date to another."""
     first, second = (31 * _calendar(seconds, "M") + DATE_PARTS["day"](seconds) for seconds in (born, then))

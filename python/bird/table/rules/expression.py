@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from bird.encoded import Array
-from bird.table.rules.dates import DATE_PARTS, YEAR, age, moment, on_the_wall
+from bird.table.rules.dates import DATE_PARTS, YEAR, age, date, moment, on_the_wall
 from bird.table.stored import require
 
 
@@ -35,6 +35,7 @@ OPERATIONS: dict[str, tuple[Callable[..., Array], int]] = {
     "max": (np.maximum, 2),
     "round": (lambda value, digits: np.rint(value * 10.0**digits) / 10.0**digits, 2),
     "moment": (moment, 5),
+    "date": (date, 1),
     "age": (age, 2),
     **{name: (part, 1) for name, part in DATE_PARTS.items()},
 }
@@ -73,6 +74,11 @@ class Expression:
         return own + [column for argument in self.arguments for column in argument.columns]
 
     @property
+    def constants(self) -> list[float]:
+        own = [self.value] if self.operation == "number" else []
+        return own + [constant for argument in self.arguments for constant in argument.constants]
+
+    @property
     def operations(self) -> set[str]:
         return {self.operation}.union(*(argument.operations for argument in self.arguments)) - {"number", "column"}
 
@@ -95,7 +101,7 @@ class Expression:
 
     def in_zones(self, zones: Sequence[str]) -> Expression:
         """The same, with each date's parts read in its column's zone."""
-        zone = zones[self.columns[0]] if self.operation in (*DATE_PARTS, "age") and self.columns else ""
+        zone = zones[self.columns[0]] if self.operation in (*DATE_PARTS, "date", "age") and self.columns else ""
         return replace(self, arguments=[argument.in_zones(zones) for argument in self.arguments], zone=zone)
 
     def can_solve(self, column: int) -> bool:

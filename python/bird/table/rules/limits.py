@@ -17,7 +17,7 @@ from bird.table.columns.category import Category
 from bird.table.columns.marks import Marked
 from bird.table.encoder import Encoder
 from bird.table.rules.allowed import ANYTHING, EMPTY, FILLED, Allowed, no_limits
-from bird.table.rules.rows import has_values
+from bird.table.rules.rows import check_values
 
 _TEST = re.compile(r"\s+is\s+(?P<negated>not\s+)?empty\s*$|\s*(?P<sign>[<>!=]=|[<>=])\s*(?P<value>.*?)\s*$", re.DOTALL)
 
@@ -81,10 +81,7 @@ def allowed_values(column: Column, value: Any) -> Allowed:
 
 
 def _range(column: Column, low: Any, high: Any) -> Allowed:
-    if not has_values(column):
-        raise ValueError(
-            f"the values of the {column.kind} column {column.label!r} are made up; ask only if it is empty"
-        )
+    check_values(column, "ask only if it is empty")
     # A withheld label has no place in the order of labels.
     top = len(column.levels) - 1 if isinstance(column, Category) else LARGEST
     first, last = _end(column, low, -LARGEST), min(_end(column, high, LARGEST), top)

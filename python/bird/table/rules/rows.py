@@ -11,7 +11,9 @@ import pandas as pd
 from bird.encoded import Array
 from bird.table.columns.base import Column
 from bird.table.columns.category import Category
+from bird.table.columns.date import Date
 from bird.table.columns.marks import Marked
+from bird.table.columns.quantity import Quantity
 
 
 def is_label(column: Column) -> bool:
@@ -19,12 +21,18 @@ def is_label(column: Column) -> bool:
 
 
 def is_quantity(column: Column) -> bool:
-    return isinstance(column, Marked)
+    return isinstance(column, Quantity | Date)
 
 
 def has_values(column: Column) -> bool:
-    """Whether its values are modelled, and not made up."""
+    """Whether a position tells its value."""
     return is_label(column) or is_quantity(column) or column.kind in ("constant", "empty")
+
+
+def check_values(column: Column, remedy: str) -> None:
+    if not has_values(column):
+        fault = "hold two numbers" if column.kind == "pair" else "are made up"
+        raise ValueError(f"the values of the {column.kind} column {column.label!r} {fault}; {remedy}")
 
 
 def has_words(column: Column) -> bool:

@@ -31,8 +31,10 @@ _ORDERS = {
     r"4\W?Q2": ["Yq"],
     r"Q2\W4": ["qY"],
 }
-_COMPACT = {r"\d{6}": "%Y%m", r"\d{8}": "%Y%m%d", r"\d{12}": "%Y%m%d%H%M", r"\d{14}": "%Y%m%d%H%M%S"}
-_COMPACT |= {r"\d{8}T\d{6}": "%Y%m%dT%H%M%S", r"\d{8}T\d{6}Z": "%Y%m%dT%H%M%S%z"}
+# Values whose date and time cannot be taken apart.
+_WHOLE = {r"\d{6}": "%Y%m", r"\d{8}": "%Y%m%d", r"\d{12}": "%Y%m%d%H%M", r"\d{14}": "%Y%m%d%H%M%S"}
+_WHOLE |= {r"\d{8}T\d{6}": "%Y%m%dT%H%M%S", r"\d{8}T\d{6}Z": "%Y%m%dT%H%M%S%z"}
+_WHOLE[r"[A-Z][a-z]{2} [A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d \d{4}"] = "%a %b %d %H:%M:%S %Y"  # as C's ctime writes
 _NAMES = {name[:3].lower(): "b" for name in MONTHS} | {name[:3].lower(): "a" for name in WEEKDAYS}
 _NAMES |= {name.lower(): "B" for name in MONTHS if name != "May"} | {name.lower(): "A" for name in WEEKDAYS}
 
@@ -84,7 +86,7 @@ def _short(dates: tuple[str, ...]) -> tuple[str, ...]:
 
 def _describe(value: str) -> tuple[tuple[str, ...], str] | None:
     """The patterns that a value's date may have, and that of its time."""
-    for shape, pattern in _COMPACT.items():
+    for shape, pattern in _WHOLE.items():
         if re.fullmatch(shape, value):
             return (pattern,), ""
     date, time = value, ""

@@ -21,7 +21,22 @@ from bird.table.temporal.moments import SECOND, Moments, month_starts, months_an
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-ZONE = r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?"
+# Hours east of UTC. A name that several zones use has its commonest meaning, which matters only beside other zones.
+_ZONE_NAMES: dict[str, float] = {
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "BST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+}
+_ZONE_NAMES |= {"EEST": 3, "MSK": 3, "IST": 5.5, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
+_ZONE_NAMES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE_NAMES |= {"NZST": 12, "NZDT": 13}
+ZONE = rf"(?:UTC|GMT)[+-]\d\d?(?::?\d\d)?|[+-]\d\d(?::?\d\d)?|{'|'.join(_ZONE_NAMES)}"
 
 _TOKEN = re.compile(r"%[-^]?.|[^%]+|%", re.DOTALL)
 _DATE, _TIME, _NUMBERS = "YymdbBaAq", "HIMSfpP", "ymdHIMS"
@@ -33,11 +48,13 @@ _SHAPES |= dict.fromkeys("bBaA", "[A-Za-z]{3,9}") | dict.fromkeys("pP", "[AaPp][
 class Layout:
     """A pattern as for `strftime`, with `%-d` for no padding, `%^b` for capitals, `%P` for am/pm and `%q` for quarters.
 
-    `%f` has `fraction` digits. Reading is lenient: padding, seconds, the zone and the whole time may be absent.
+    `%f` has `fraction` digits, and `%y` is one of the hundred years from `first_year`. Reading is lenient: padding,
+    seconds, the zone and the whole time may be absent.
     """
 
     pattern: str
     fraction: int = 6
+    first_year: int = 1969
 
     def __post_init__(self) -> None:
         letters = [_letter(token) for token in self._tokens if token.startswith("%")]
@@ -58,7 +75,7 @@ class Layout:
         regex, lead, open_time = "", "", False
         for token in self._tokens:
             if not (letter := _letter(token)):
-                lead = arrow.escape(token)
+                lead = " +".join(map(arrow.escape, token.split(" ")))
                 continue
             group = f"{lead}(?P<{letter}>{_SHAPES.get(letter, number)})"
             starts_time = letter in "HI" and bool(regex) and not compact and self._tokens[-1][-1] not in "Yy"
@@ -72,7 +89,7 @@ class Layout:
         numbers = {key: np.nan_to_num(arrow.digits(text)) for key, text in parts.items() if key in "Yq" + _NUMBERS}
         nanos = _read_time(parts, numbers)
         offsets = offsets_of(parts["z"]) if "z" in parts else np.nan
-        return Moments.of(unmatched + _read_date(parts, numbers) + nanos * 0, nanos, offsets)
+        return Moments.of(unmatched + _read_date(parts, numbers, self.first_year) + nanos * 0, nanos, offsets)
 
     def with_habits(self, parts: dict[str, pa.Array]) -> Layout:
         """The layout with the padding and fraction that the values have."""
@@ -127,19 +144,24 @@ class Layout:
 
 
 def offsets_of(zones: pa.Array) -> Array:
-    """Seconds east of UTC for spellings such as `Z` and `+01:00`, and NaN for none."""
-    parts = arrow.extract(zones, r"[A-Z]+|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d*)")
+    """Seconds east of UTC for spellings such as `Z`, `CET`, `GMT+1` and `+01:00`, and NaN for none."""
+    parts = arrow.extract(zones, r"(?P<name>[A-Z]*)(?:(?P<sign>[+-])(?P<hours>\d\d??):?(?P<minutes>(?:\d\d)?))?")
     seconds = arrow.digits(parts["hours"]) * 3600 + arrow.digits(parts["minutes"]) * 60
-    return np.where(arrow.matches(parts["sign"], "-"), -seconds, seconds)
+    named = arrow.floats(
+        pa.array(list(_ZONE_NAMES.values())).take(pc.index_in(parts["name"], pa.array(list(_ZONE_NAMES))))
+    )
+    return np.select(
+        [arrow.matches(parts["sign"], "-"), arrow.matches(parts["sign"], r"\+")], [-seconds, seconds], 3600 * named
+    )
 
 
 def _letter(token: str) -> str:
     return token[-1] if token.startswith("%") else ""
 
 
-def _read_date(parts: dict[str, pa.Array], numbers: dict[str, Array]) -> Array:
+def _read_date(parts: dict[str, pa.Array], numbers: dict[str, Array], first_year: int) -> Array:
     zero = np.zeros(len(next(iter(parts.values()))))
-    years = (numbers["y"] + 31) % 100 + 1969 if "y" in numbers else numbers.get("Y", zero + 1970)
+    years = (numbers["y"] - first_year) % 100 + first_year if "y" in numbers else numbers.get("Y", zero + 1970)
     months = numbers["q"] * 3 - 2 if "q" in numbers else numbers.get("m", zero + 1)
     for letter in set(parts) & set("bB"):
         spellings = pa.array([name.lower()[:length] for length in (3, 4, 9) for name in MONTHS])

@@ -69,6 +69,9 @@ class Moments:
             offsets[chosen] = _zone_offsets(seconds[chosen], zone, on_wall)
         return self.at_offsets(offsets)
 
+    def take(self, rows: Array) -> Moments:
+        return Moments(self.days[rows], self.nanos[rows], self.offsets[rows])
+
     def fill(self, others: Moments, rows: Array) -> None:
         self.days[rows], self.nanos[rows], self.offsets[rows] = others.days, others.nanos, others.offsets
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -22,42 +22,53 @@ from bird.table.rules.formulas import Formula, agrees
 
 _FIT_ROWS = 200
 _PARTNERS = 100  # A wide table offers each target so many columns beside it, and so many that correlate with it.
+_MAX_WITH_RATES = 40  # Numbers in a table.
+_MAX_RATES = 100  # Values in a column.
 
 
 def find(survey: Survey) -> None:
     numbers = [c for c in survey.quantities if survey.n_distinct[c] > 1]
-    values = _tame(survey.pool[:, numbers])
-    with np.errstate(divide="ignore"):
-        logs = np.where(values == 0, np.nan, np.log(np.abs(values)))
+    terms, values = list(map(column, numbers)), _tame(survey.pool[:, numbers])
+    logs = _logs(values)
     logs[:, [survey.columns[c].kind == "date" for c in numbers]] = np.nan
     # Rounding leaves a formula exact only for its finest column, so that is the one to derive.
     ranks = {c: rank for rank, c in enumerate(sorted(numbers, key=lambda c: (*_coarseness(survey, c), -c)))}
-    sums, products = (
-        _Search(survey, np.array(numbers), values, _sum),
-        _Search(survey, np.array(numbers), logs, _product),
-    )
-
-    def best(search: _Search, target: int) -> Formula | None:
-        if (rule := search.run(target, search.partners(target))) is None:
-            return None
-        # The same relation, solved for another column, may be finer, or need no gaps of its own.
-        better = [c for c in rule.sources if rule.keeps or ranks[c] < ranks[target]]
-        options = filter(None, [rule, *(search.run(other, rule.columns) for other in better)])
-        return min(options, key=lambda option: (option.keeps, ranks[option.target]))
+    sums, products = _Search(survey, terms, values, _sum), _Search(survey, terms, logs, _product)
 
     # A sum can be solved for any of its columns and a product cannot, so products choose first. A mere multiple waits,
     # since rounding would let it stand in for an exact sum, as `1.2 * net` would for `net + tax`.
     multiples = set()
     for target in ranks:
-        if (rule := best(products, target)) and len(rule.sources) > 1:
+        if (rule := products.best(target, ranks)) and len(rule.sources) > 1:
             survey.add(rule)
         elif rule:
             multiples.add(target)
     for target in ranks:
         # A column that now derives from the target may have hidden its product, by resembling the true source.
         for search in (sums, products) if target in multiples or len(survey.downstream(target)) > 1 else (sums,):
-            if rule := best(search, target):
+            if rule := search.best(target, ranks):
                 survey.add(rule)
+    if len(numbers) <= _MAX_WITH_RATES and (factors := _rate_factors(survey, numbers)):
+        more = np.column_stack([_logs(factor.evaluate(survey.pooled)) for factor in factors])
+        with_rates = _Search(survey, terms + factors, np.hstack([logs, more]), _product)
+        for target in ranks:
+            if survey.n_distinct[target] > MIN_SUPPORT and (rule := with_rates.best(target, ranks)):
+                survey.add(rule)
+
+
+def _rate_factors(survey: Survey, numbers: list[int]) -> list[Expression]:
+    """`1 - rate` and `1 + rate`, for each column that could be a discount or a tax, as a fraction or in percent."""
+    factors = []
+    for c in numbers:
+        low, high = np.nanmin(survey.pool[:, c]), np.nanmax(survey.pool[:, c])
+        if survey.columns[c].kind == "number" and survey.n_distinct[c] <= _MAX_RATES and low >= 0 and high <= 100:
+            rate = column(c) if high <= 1 else apply("/", column(c), number(100))
+            factors += [apply(sign, number(1), rate) for sign in "-+"]
+    return factors
+
+
+def _logs(values: Array) -> Array:
+    return np.log(np.where(values == 0, np.nan, np.abs(values)))
 
 
 def _tame(values: Array) -> Array:
@@ -78,44 +89,66 @@ def _coarseness(survey: Survey, index: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class _Search:
-    """`matrix` holds the `numbers` columns on some scale, and `build` turns weights on that scale into formulas."""
+    """`matrix` holds the `terms` on some scale, and `build` turns weights on that scale into formulas.
+
+    Each term reads one column. The columns themselves come first, in order.
+    """
 
     survey: Survey
-    numbers: Array
+    terms: list[Expression]
     matrix: Array
-    build: Callable[[Survey, int, list[int], Array, Array], Iterator[Expression]]
+    build: Callable[[Survey, int, list[Expression], Array, Array], Iterator[Expression]]
 
-    def partners(self, target: int) -> list[int]:
+    def best(self, target: int, ranks: dict[int, int]) -> Formula | None:
+        """A formula for the target, or its relation solved for a column that is finer or needs no gaps of its own."""
+        if (rule := self._solved_for(target, self._partners(target))) is None:
+            return None
+        better = [c for c in rule.sources if rule.keeps or ranks[c] < ranks[target]]
+        options = filter(None, [rule, *(self._solved_for(other, rule.columns) for other in better)])
+        return min(options, key=lambda option: (option.keeps, ranks[option.target]))
+
+    @cached_property
+    def _columns(self) -> Array:
+        return np.array([term.columns[0] for term in self.terms])
+
+    def _slot(self, target: int) -> int:
+        return int(np.argmax(self._columns == target))
+
+    def _partners(self, target: int) -> list[int]:
         """The columns that a formula for the target may use."""
-        if len(self.numbers) <= 2 * _PARTNERS:
-            return list(self.numbers.tolist())
-        own = int(np.searchsorted(self.numbers, target))
-        beside = self.numbers[max(own - _PARTNERS // 2, 0) : own + _PARTNERS // 2]
-        return [*beside.tolist(), *self.numbers[self._correlated[own]].tolist()]
+        if len(self.terms) <= 2 * _PARTNERS:
+            return list(self._columns.tolist())
+        own = self._slot(target)
+        beside = self._columns[max(own - _PARTNERS // 2, 0) : own + _PARTNERS // 2]
+        return [*beside.tolist(), *self._columns[self._correlated[own]].tolist()]
 
     @cached_property
     def _correlated(self) -> Array:
         cells = centred(self.matrix[: 5 * _FIT_ROWS])
         unit = (cells / np.maximum(np.linalg.norm(cells, axis=0), 1 / HUGE)).astype(np.float32)
-        blocks = (np.abs(unit[:, start : start + 512].T @ unit) for start in range(0, len(self.numbers), 512))
+        blocks = (np.abs(unit[:, start : start + 512].T @ unit) for start in range(0, len(self.terms), 512))
         return np.concatenate([np.argpartition(-block, _PARTNERS)[:, :_PARTNERS].copy() for block in blocks])
 
-    def run(self, target: int, candidates: list[int]) -> Formula | None:
-        survey, own = self.survey, int(np.searchsorted(self.numbers, target))
+    def _solved_for(self, target: int, candidates: list[int]) -> Formula | None:
+        survey, own = self.survey, self._slot(target)
         if not survey.can_derive(target):
             return None
-        offered = np.array(sorted(set(candidates) - survey.downstream(target) | {target}))
-        slots, place = np.searchsorted(self.numbers, offered), int(np.searchsorted(offered, target))
+        offered = np.zeros(len(survey.columns), bool)
+        offered[list(set(candidates) - survey.downstream(target))] = True
+        slots = np.append(np.flatnonzero(offered[self._columns]), own)
         filled = np.flatnonzero(~np.isnan(self.matrix[:, own]))
         chosen = filled[:_FIT_ROWS]
         for _ in range(3):
-            if (fit := sparse_fit(self.matrix[np.ix_(chosen, slots)], place)) is None:
+            if (fit := sparse_fit(self.matrix[np.ix_(chosen, slots)], len(slots) - 1)) is None:
                 return None
+            picks, weights, errors = fit
+            order = np.lexsort((np.array(picks), weights < 0))  # What is subtracted, or divided by, comes last.
+            terms = [self.terms[slot] for slot in slots[picks][order]]
             wrong = np.ones(len(self.matrix), bool)
-            for expression in self.build(survey, target, offered[fit[0]].tolist(), *fit[1:]):
+            for expression in self.build(survey, target, terms, weights[order], errors[order]):
                 misses = ~agrees(survey.pooled, target, expression.evaluate(survey.pooled))
                 if not misses.any():
-                    return verified(survey, target, expression)
+                    return None if _interpolates(survey, target, expression) else verified(survey, target, expression)
                 wrong = min(wrong, misses, key=np.sum)
             if wrong.mean() > 0.05:
                 return None
@@ -124,33 +157,45 @@ class _Search:
         return None
 
 
-def _sum(survey: Survey, target: int, sources: list[int], weights: Array, errors: Array) -> Iterator[Expression]:
-    terms = sorted(zip(sources, weights, errors, strict=True), key=lambda term: (term[1] < 0, term[0]))
-    signed = [(weight > 0, _scaled(column(source), abs(weight), error)) for source, weight, error in terms]
-    total = signed[0][1] if signed[0][0] else apply("-", number(0), signed[0][1])
-    for positive, term in signed[1:]:
-        total = apply("+" if positive else "-", total, term)
+def _interpolates(survey: Survey, target: int, expression: Expression) -> bool:
+    """Whether fitted weights may merely pass through the few different rows that there are.
+
+    Any six numbers that describe five people obey some sum, in however many rows, and its weights give them away.
+    """
+    if all(float(f"{constant:.1e}") == constant for constant in expression.constants):
+        return False
+    cells = survey.pool[:, sorted({target, *expression.columns})]
+    return len(np.unique(cells[~np.isnan(cells).any(axis=1)], axis=0)) <= 2 * cells.shape[1]
+
+
+def _sum(survey: Survey, target: int, terms: list[Expression], weights: Array, errors: Array) -> Iterator[Expression]:
+    signed = [
+        ("+" if weight > 0 else "-", _scaled(term, abs(weight), error))
+        for term, weight, error in zip(terms, weights, errors, strict=True)
+    ]
+    total = _chained(signed, 0)
+    yield total
     rests = survey.pooled[target] - total.evaluate(survey.pooled)
     rests = rests[~np.isnan(rests)]
-    yield total
     if len(rests) and (constant := _shortest(np.median(rests), 5 * rests.std() / len(rests) ** 0.5)):
-        yield apply("+" if constant > 0 else "-", total, number(abs(constant)))
+        if weights[0] > 0:
+            yield apply("+" if constant > 0 else "-", total, number(abs(constant)))
+        else:
+            yield _chained(signed, constant)
 
 
-def _product(survey: Survey, target: int, sources: list[int], weights: Array, errors: Array) -> Iterator[Expression]:
+def _product(
+    survey: Survey, target: int, terms: list[Expression], weights: Array, errors: Array
+) -> Iterator[Expression]:
     powers = np.rint(weights)
     if np.abs(weights - powers).max() > 0.1 or np.abs(powers).max() > 3 or not powers.any():
         return
     factors = [
-        (
-            "*" if power > 0 else "/",
-            column(source) if abs(power) == 1 else apply("**", column(source), number(abs(power))),
-        )
-        for source, power in sorted(zip(sources, powers, strict=True), key=lambda pair: (pair[1] < 0, pair[0]))
+        ("*" if power > 0 else "/", term if abs(power) == 1 else apply("**", term, number(abs(power))))
+        for term, power in zip(terms, powers, strict=True)
         if power
     ]
-    first = factors.pop(0)[1] if factors[0][0] == "*" else number(1)
-    product = reduce(lambda result, factor: apply(factor[0], result, factor[1]), factors, first)
+    product = _chained(factors, 1)
     yield product
     computed, actual = _tame(product.evaluate(survey.pooled)), _tame(survey.pooled[target])
     both = ~np.isnan(computed + actual)
@@ -158,6 +203,15 @@ def _product(survey: Survey, target: int, sources: list[int], weights: Array, er
         (scale,), (error,) = least_squares(computed[both, None], actual[both])
         scaled = _scaled(product, abs(scale), error)
         yield scaled if scale > 0 else apply("-", number(0), scaled)
+
+
+def _chained(steps: list[tuple[str, Expression]], start: float) -> Expression:
+    """The terms joined by their signs. `start` stands before a first term that is subtracted or divided by."""
+    (sign, first), *rest = steps
+    result = first if sign in "+*" else apply(sign, number(start), first)
+    for sign, term in rest:
+        result = apply(sign, result, term)
+    return result
 
 
 def _scaled(term: Expression, weight: float, error: float) -> Expression:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
 from bird.encoded import Array
+from bird.table.columns.date import Date
 from bird.table.rules.checks import Comparison
-from bird.table.rules.expression import column
+from bird.table.rules.expression import Expression, apply, column
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
 from bird.table.rules.rows import CombinationIndex, RuleRows
 from bird.table.rules.ruleset import construct, in_order
@@ -17,6 +19,7 @@ _SCREEN_ROWS = 256
 _MIN_CHANCE = 0.01  # An order that unrelated rows break less often than this only says that one column is larger.
 _LEAST_DATES = 6  # Dates are so often in order that this many rows are evidence enough.
 _MAX_ORDERS = 500
+_MAX_DATES = 12  # So many are tried in pairs, day against day.
 
 
 def find(survey: Survey) -> None:
@@ -39,11 +42,21 @@ def find(survey: Survey) -> None:
     for _, low, high in sorted(candidates):
         if below[low, high] or (pooled[low] > pooled[high]).any():
             continue
-        if found := _verified(survey, shuffled, low, high):
-            survey.add(found)
+        if (found := _verified(survey, shuffled, column(low), column(high))) and survey.add(found):
             _record(survey, below, low, high)
         if (n_tried := n_tried + 1) == _MAX_ORDERS:
             break
+    _by_day(survey, shuffled, below)
+
+
+def _by_day(survey: Survey, shuffled: RuleRows, below: Array) -> None:
+    """A date without a time counts as midnight, and yet may follow a time on the same day."""
+    dates = [(c, converter.has_times) for c, converter in enumerate(survey.columns) if isinstance(converter, Date)]
+    for (low, is_timed), (high, also_timed) in itertools.permutations(dates[:_MAX_DATES], 2):
+        if is_timed and not also_timed and not below[low, high]:
+            day = apply("date", column(low)).in_zones(survey.zones)
+            if found := _verified(survey, shuffled, day, column(high)):
+                survey.add(found)
 
 
 def _record(survey: Survey, below: Array, low: int, high: int) -> None:
@@ -70,21 +83,25 @@ def _screen(survey: Survey, shuffled: RuleRows, group: list[int]) -> Iterator[tu
                 yield (distance, own, group[other]) if is_low else (distance, group[other], own)
 
 
-def _verified(survey: Survey, shuffled: RuleRows, low: int, high: int) -> Comparison | None:
-    first, second = survey.rows[low], survey.rows[high]
+def _verified(survey: Survey, shuffled: RuleRows, low: Expression, high: Expression) -> Comparison | None:
+    """The order, if no real row breaks it and unrelated rows would."""
+    if (low.evaluate(survey.pooled) > high.evaluate(survey.pooled)).any():
+        return None
+    first, second = low.evaluate(survey.rows), high.evaluate(survey.rows)
     if (first > second).any():
         return None
-    share = np.sum(shuffled[low] > shuffled[high]) / max(int(np.sum(~np.isnan(shuffled[low] + shuffled[high]))), 1)
+    lows, highs = low.evaluate(shuffled), high.evaluate(shuffled)
+    share = np.sum(lows > highs) / max(int(np.sum(~np.isnan(lows + highs))), 1)
     compared = first <= second
     n_cases = int(np.count_nonzero(compared))
     if n_cases and survey.people is not None:  # A person's rows that repeat both values are one case.
         n_cases = len(CombinationIndex([survey.people[compared], first[compared], second[compared]]))
     if share * n_cases >= MIN_SUPPORT:
         return order(survey, low, high, strict=not (first == second).any())
-    is_likely = survey.columns[low].kind == "date" and share > 0 and n_cases >= _LEAST_DATES
+    is_likely = survey.columns[high.columns[0]].kind == "date" and share > 0 and n_cases >= _LEAST_DATES
     return order(survey, low, high, strict=False) if is_likely else None
 
 
-def order(survey: Survey, low: int, high: int, *, strict: bool) -> Comparison:
-    text = f"{survey.names[low]} {'<' if strict else '<='} {survey.names[high]}"
-    return Comparison(text=text, low=column(low), high=column(high), strict=strict)
+def order(survey: Survey, low: Expression, high: Expression, *, strict: bool) -> Comparison:
+    text = f"{low.text(survey.names)} {'<' if strict else '<='} {high.text(survey.names)}"
+    return Comparison(text=text, low=low, high=high, strict=strict)
