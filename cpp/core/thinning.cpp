@@ -1,9 +1,9 @@
 #include "core/thinning.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <numeric>
+#include <span>
 
 #include "core/parallel.hpp"
 #include "core/random.hpp"
@@ -13,6 +13,8 @@ namespace bird {
 namespace {
 
 constexpr std::size_t kPartitions = 1024;
+// A row's cells take a kilobyte, so they are found afresh for each halving, this many rows at a time.
+constexpr std::size_t kChunkRows = 2048;
 constexpr int kMinDepth = 1, kMaxDepth = 5;
 
 struct Cut {
@@ -33,29 +35,61 @@ Cut random_cut(Matrix<const std::uint8_t> bins, Random& random) {
   return cut;
 }
 
-// Each row's cell in each partition.
-std::vector<std::uint8_t> cells_of(Matrix<const std::uint8_t> bins, Random& random) {
-  std::vector<std::vector<Cut>> partitions(kPartitions);
+using Partitions = std::vector<std::vector<Cut>>;
+
+Partitions random_partitions(Matrix<const std::uint8_t> bins, Random& random) {
+  Partitions partitions(kPartitions);
   for (std::size_t k = 0; k < kPartitions; ++k) {
     for (std::size_t depth = 0; depth < kMinDepth + k % (kMaxDepth - kMinDepth + 1); ++depth)
       partitions[k].push_back(random_cut(bins, random));
   }
-  std::vector<std::uint8_t> cells(bins.n_rows * kPartitions);
-  parallel_blocks(bins.n_rows, kBlock, [&](std::size_t begin, std::size_t end) {
-    std::vector<Bins> columns(bins.n_columns);
+  return partitions;
+}
+
+// Writes each row's cell in each partition, row by row.
+void find_cells(const Partitions& partitions, Matrix<const std::uint8_t> bins,
+                std::span<const std::uint32_t> rows, std::uint8_t* cells) {
+  parallel_blocks(rows.size(), kBlock, [&](std::size_t begin, std::size_t end) {
+    std::vector<Bins> columns(bins.n_columns), found(kPartitions);
     for (std::size_t i = begin; i < end; ++i) {
-      for (std::size_t j = 0; j < bins.n_columns; ++j) columns[j].at[i - begin] = bins(i, j);
+      for (std::size_t j = 0; j < bins.n_columns; ++j) columns[j].at[i - begin] = bins(rows[i], j);
     }
     for (std::size_t k = 0; k < kPartitions; ++k) {
       Bins cell{};
       for (const Cut cut : partitions[k]) {
         for (int i = 0; i < kBlock; ++i) cell.at[i] = 2 * cell.at[i] + (columns[cut.column].at[i] > cut.last);
       }
-      for (std::size_t i = begin; i < end; ++i) cells[i * kPartitions + k] = cell.at[i - begin];
+      found[k] = cell;
+    }
+    for (std::size_t i = begin; i < end; ++i) {
+      std::uint8_t* own = cells + i * kPartitions;
+      const Bins* from = found.data();
+      for (std::size_t k = 0; k < kPartitions; ++k) own[k] = from[k].at[i - begin];
     }
   });
-  return cells;
 }
+
+// For each cell of each partition, the rows that were kept minus those that were dropped.
+class Surplus {
+ public:
+  // Given the cells of two rows, counts the one that evens the surplus out as kept. Returns whether that is
+  // the second.
+  bool choose(const std::uint8_t* first, const std::uint8_t* second, Random& random) {
+    std::int64_t lean = 0;
+    for (std::size_t k = 0; k < kPartitions; ++k) lean += at(k, first[k]) - at(k, second[k]);
+    const bool keeps_second = lean == 0 ? random.bits() & 1 : lean > 0;
+    if (keeps_second) std::swap(first, second);
+    for (std::size_t k = 0; k < kPartitions; ++k) ++at(k, first[k]), --at(k, second[k]);
+    return keeps_second;
+  }
+
+ private:
+  std::int16_t& at(std::size_t partition, std::uint8_t cell) {
+    return counts_[partition << kMaxDepth | cell];
+  }
+
+  std::vector<std::int16_t> counts_ = std::vector<std::int16_t>(kPartitions << kMaxDepth);
+};
 
 }  // namespace
 
@@ -64,20 +98,18 @@ std::vector<std::uint32_t> thin(Matrix<const std::uint8_t> bins, int n_halvings,
   std::iota(rows.begin(), rows.end(), 0);
   if (rows.empty() || bins.n_columns == 0) return rows;
   Random random(seed);
-  const std::vector<std::uint8_t> cells = cells_of(bins, random);
+  const Partitions partitions = random_partitions(bins, random);
+  std::vector<std::uint8_t> cells(kChunkRows * kPartitions);
   for (int halving = 0; halving < n_halvings; ++halving) {
-    std::vector<std::int16_t> surplus(kPartitions << kMaxDepth);  // kept minus dropped, for each cell
-    for (std::size_t pair = 0; pair < rows.size() / 2; ++pair) {
-      const std::uint8_t *a = &cells[rows[2 * pair] * kPartitions],
-                         *b = &cells[rows[2 * pair + 1] * kPartitions];
-      std::int64_t lean = 0;
-      for (std::size_t k = 0; k < kPartitions; ++k)
-        lean += surplus[k << kMaxDepth | a[k]] - surplus[k << kMaxDepth | b[k]];
-      const bool keeps_second = lean == 0 ? random.bits() & 1 : lean > 0;
-      if (keeps_second) std::swap(a, b);
-      for (std::size_t k = 0; k < kPartitions; ++k)
-        ++surplus[k << kMaxDepth | a[k]], --surplus[k << kMaxDepth | b[k]];
-      rows[pair] = rows[2 * pair + keeps_second];
+    Surplus surplus;
+    for (std::size_t first = 0; first < rows.size(); first += kChunkRows) {
+      const std::size_t n = std::min(kChunkRows, rows.size() - first);
+      find_cells(partitions, bins, std::span(rows).subspan(first, n), cells.data());
+      for (std::size_t i = 0; i + 1 < n; i += 2) {
+        const bool keeps_second =
+            surplus.choose(&cells[i * kPartitions], &cells[(i + 1) * kPartitions], random);
+        rows[(first + i) / 2] = rows[first + i + keeps_second];
+      }
     }
     rows.resize(rows.size() / 2);
   }
