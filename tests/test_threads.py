@@ -22,6 +22,12 @@ def endless_kernel():
     kernels.kernel_means(np.random.default_rng(0).normal(size=(3_000_000, 1)), bandwidths=1)
 
 
+def endless_predictor():
+    head = {"kind": 0, "points": np.empty(0), "n_tents": 0, "has_gaps": False, "mean": 0.0}
+    state = {"heads": [head] * 2, "precision": np.eye(2), "n_hidden": 16, "parameters": np.empty(0)}
+    _core.Predictor(state).train(np.zeros((64, 2)), 2**31 - 1, np.inf, 0)
+
+
 def test_tasks_run_at_once_and_share_the_threads():
     together = threading.Barrier(3, timeout=60)
 
@@ -36,7 +42,7 @@ def test_tasks_run_at_once_and_share_the_threads():
         assert _core.thread_count() == 7
 
 
-@pytest.mark.parametrize("work", [endless_python, endless_kernel])
+@pytest.mark.parametrize("work", [endless_python, endless_kernel, endless_predictor])
 @pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
 def test_ctrl_c_or_an_error_stops_running_tasks_and_starts_no_more(work, error):
     has_started, before = threading.Event(), threading.enumerate()

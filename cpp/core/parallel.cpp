@@ -35,18 +35,6 @@ thread_local const std::atomic<bool>* loop_failed = nullptr;
 thread_local bool is_helper = false;
 thread_local Crew* own_crew = nullptr;
 
-// Loops inside a task come here too, so a long task that holds loops stops between their tasks.
-void poll_for_interrupt() {
-  if (loop_failed && *loop_failed) throw Cancelled();
-  if (own_crew && own_crew->is_stopped()) throw Cancelled();
-  if (is_helper || own_crew) return;
-  thread_local Clock::time_point last_poll = Clock::now();
-  const auto check = interrupt_check.load();
-  if (!check || Clock::now() - last_poll < kPollInterval) return;
-  last_poll = Clock::now();
-  if (check()) throw Cancelled();
-}
-
 // Only the calling thread sees signals, so it must not sleep in OpenMP's barrier while a helper works.
 void poll_until_done(const std::atomic<int>& n_busy) {
   for (const auto start = Clock::now(); n_busy > 0; poll_for_interrupt()) {
@@ -61,6 +49,18 @@ void poll_until_done(const std::atomic<int>& n_busy) {
 }  // namespace
 
 void set_interrupt_check(bool (*interrupted)()) { interrupt_check = interrupted; }
+
+// Loops inside a task come here too, so a long task that holds loops stops between their tasks.
+void poll_for_interrupt() {
+  if (loop_failed && *loop_failed) throw Cancelled();
+  if (own_crew && own_crew->is_stopped()) throw Cancelled();
+  if (is_helper || own_crew) return;
+  thread_local Clock::time_point last_poll = Clock::now();
+  const auto check = interrupt_check.load();
+  if (!check || Clock::now() - last_poll < kPollInterval) return;
+  last_poll = Clock::now();
+  if (check()) throw Cancelled();
+}
 
 int thread_count() {
   if (has_lost_threads || omp_in_parallel()) return 1;

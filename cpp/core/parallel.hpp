@@ -18,6 +18,9 @@ struct Cancelled : std::exception {
 // Installs the function that the calling thread of a loop polls between tasks, also those of inner loops.
 void set_interrupt_check(bool (*interrupted)());
 
+// Throws `Cancelled` if the work should stop. Loops call it between tasks, and a long task must do so itself.
+void poll_for_interrupt();
+
 // The number of threads that a loop started now, from this thread, would use.
 int thread_count();
 void set_thread_count(int n_threads);

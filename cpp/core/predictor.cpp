@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/axis.hpp"
+#include "core/normal_fill.hpp"
 #include "core/parallel.hpp"
 #include "core/random.hpp"
 #include "simd/density.hpp"
@@ -13,68 +14,18 @@
 namespace bird {
 namespace {
 
-constexpr int kSolverSteps = 8;
 constexpr float kRate = 5e-3f, kDecay = 0.01f, kWarmUpSteps = 30;
 // Errors in the scores below this count by their squares, which steadies the descent.
 constexpr float kSmallError = 0.05f;
 
-using Block = std::vector<Lanes>;  // a column
-
-Block block_of(Rows scores, std::size_t first_row) {
-  Block block(scores.n_columns);
+// The last block of a matrix is filled up with its first rows.
+Columns block_of(Rows scores, std::size_t first_row) {
+  Columns block(scores.n_columns);
   for (std::size_t j = 0; j < block.size(); ++j) {
     for (int i = 0; i < kBlock; ++i) block[j].at[i] = scores((first_row + i) % scores.n_rows, j);
   }
   return block;
 }
-
-Lanes dot(const Block& a, const Block& b) {
-  Lanes total{};
-  for (std::size_t j = 0; j < a.size(); ++j) {
-    for (int i = 0; i < kBlock; ++i) total.at[i] += a[j].at[i] * b[j].at[i];
-  }
-  return total;
-}
-
-// Moves the free cells of centred rows to their conditional means, by conjugate gradients.
-class NormalFill {
- public:
-  explicit NormalFill(const Predictor& predictor)
-      : precision_(predictor.precision), d_(predictor.heads.size()), rest_(d_), way_(d_), image_(d_) {}
-
-  void operator()(const Block& is_free, Block& rows) {
-    multiply(is_free, rows, rest_);
-    way_ = rest_;
-    Lanes size = dot(rest_, rest_);
-    for (std::size_t step = 0; step < std::min<std::size_t>(kSolverSteps, d_ - 1); ++step) {
-      multiply(is_free, way_, image_);
-      Lanes length = dot(way_, image_);
-      for (int i = 0; i < kBlock; ++i) length.at[i] = size.at[i] / (length.at[i] + 1e-9f);
-      for (std::size_t j = 0; j < d_; ++j) {
-        for (int i = 0; i < kBlock; ++i) rows[j].at[i] -= length.at[i] * way_[j].at[i];
-        for (int i = 0; i < kBlock; ++i) rest_[j].at[i] -= length.at[i] * image_[j].at[i];
-      }
-      Lanes turn = size;
-      size = dot(rest_, rest_);
-      for (int i = 0; i < kBlock; ++i) turn.at[i] = size.at[i] / (turn.at[i] + 1e-9f);
-      for (std::size_t j = 0; j < d_; ++j) {
-        for (int i = 0; i < kBlock; ++i) way_[j].at[i] = rest_[j].at[i] + turn.at[i] * way_[j].at[i];
-      }
-    }
-  }
-
- private:
-  void multiply(const Block& is_free, const Block& in, Block& out) const {
-    network_loops().apply_layer(precision_.data(), in.data(), d_, out.data(), d_);
-    for (std::size_t j = 0; j < d_; ++j) {
-      for (int i = 0; i < kBlock; ++i) out[j].at[i] *= is_free[j].at[i];
-    }
-  }
-
-  const std::vector<float>& precision_;
-  std::size_t d_;
-  Block rest_, way_, image_;
-};
 
 NetworkShape shape_of(const Predictor& predictor, int network) {
   int n_inputs = 1, n_outputs = 0;
@@ -98,7 +49,7 @@ class Pass {
         units(shape.n_inputs + 2 * shape.n_hidden),
         heads_(predictor.heads),
         network_(network),
-        fill_(predictor),
+        fill_(predictor.precision.data(), heads_.size()),
         is_free_(heads_.size()),
         filled_(heads_.size()),
         outputs_(shape.n_outputs) {}
@@ -106,7 +57,7 @@ class Pass {
   // Calls use(j, first output, outputs) for the network's columns, with a smooth one's score or the classes'
   // shares.
   template <class Use>
-  void run(const Block& scores, const float* parameters, Lanes* slopes, Use use) {
+  void run(const Columns& scores, const float* parameters, Lanes* slopes, Use use) {
     read(scores);
     network_loops().forward(shape, parameters, units.data(), outputs_.data(), slopes);
     int first = 0;
@@ -123,10 +74,10 @@ class Pass {
   }
 
   const NetworkShape shape;
-  Block units;
+  Columns units;
 
  private:
-  void read(const Block& scores) {
+  void read(const Columns& scores) {
     for (std::size_t j = 0; j < heads_.size(); ++j) {
       const float mean = heads_[j].mean;
       for (int i = 0; i < kBlock; ++i) {
@@ -142,6 +93,8 @@ class Pass {
     std::ranges::fill(inputs->at, 1.0f);
   }
 
+  // A column's inputs: its filled score, whether that was hidden, flags, and tents that overlap along the
+  // squashed score. A hidden cell lies under no tent.
   void describe(std::size_t j, const Lanes& scores, Lanes* inputs) const {
     const Head& head = heads_[j];
     const auto flag = [&](float point) {
@@ -168,11 +121,11 @@ class Pass {
   const std::vector<Head>& heads_;
   int network_;
   NormalFill fill_;
-  Block is_free_, filled_, outputs_;
+  Columns is_free_, filled_, outputs_;
 };
 
 // Hides a share of each row's cells, mostly a small one, and at least one of the network's own.
-void hide(Block& scores, int network, Random& random) {
+void hide(Columns& scores, int network, Random& random) {
   std::uint8_t shares[kBlock], draws[kBlock];
   const std::size_t n_own = (scores.size() - network - 1) / Predictor::kNetworks + 1;
   for (int i = 0; i < kBlock; ++i) {
@@ -223,22 +176,23 @@ std::vector<float> first_state(NetworkShape shape, std::size_t n_columns, Random
   return state;
 }
 
-void train_network(const Predictor& predictor, int network, const std::vector<Block>& blocks, Lessons lessons,
-                   float* parameters) {
+void train_network(const Predictor& predictor, int network, const std::vector<Columns>& blocks,
+                   Lessons lessons, float* parameters) {
   const auto start = std::chrono::steady_clock::now();
   Pass pass(predictor, network);
   Random random(lessons.seed, network);
   const NetworkShape shape = pass.shape;
   const int n = static_cast<int>(shape.n_parameters());
   std::vector<float> state = first_state(shape, predictor.heads.size(), random);
-  Block shown, slopes(2 * shape.n_hidden), by_output(shape.n_outputs), gradient(n / kBlock + 1);
-  Block scratch(2 * shape.n_hidden + std::max(shape.n_hidden, shape.n_outputs));
+  Columns shown, slopes(2 * shape.n_hidden), by_output(shape.n_outputs), gradient(n / kBlock + 1);
+  Columns scratch(2 * shape.n_hidden + std::max(shape.n_hidden, shape.n_outputs));
   float* by_parameter = reinterpret_cast<float*>(gradient.data());
   for (int step = 1;; ++step) {
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
     const float left = 1 - std::max((step - 1.0) / lessons.n_steps, spent.count() / lessons.max_seconds);
     if (!(left > 0)) break;
-    const Block& whole = blocks[step % blocks.size()];
+    poll_for_interrupt();
+    const Columns& whole = blocks[step % blocks.size()];
     shown = whole;
     hide(shown, network, random);
     pass.run(shown, state.data(), slopes.data(), [&](std::size_t j, int first, const Lanes* outputs) {
@@ -286,10 +240,11 @@ Predictor::Predictor(std::vector<Head> heads_, std::vector<float> precision_, in
 
 std::vector<float> Predictor::train(Rows scores, Lessons lessons) const {
   require(scores.n_columns == heads.size() && scores.n_rows >= kBlock, "the rows do not fit the predictor");
-  std::vector<Block> blocks;
+  std::vector<Columns> blocks;
   for (std::size_t row = 0; row + kBlock <= scores.n_rows; row += kBlock)
     blocks.push_back(block_of(scores, row));
   std::vector<float> trained(first_parameter(*this, kNetworks));
+  if (thread_count() < kNetworks) lessons.max_seconds /= kNetworks;  // they take turns
   parallel_for(kNetworks, [&](std::size_t network) {
     train_network(*this, network, blocks, lessons, &trained[first_parameter(*this, network)]);
   });

@@ -22,7 +22,7 @@ struct Head {
 
   Kind kind;
   std::vector<float> points;  // scores that get a flag of their own
-  int n_tents;
+  int n_tents;                // inputs that each rise and fall over a stretch of the scores
   bool has_gaps;
   float mean;
 
