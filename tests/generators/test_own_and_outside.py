@@ -10,6 +10,7 @@ import pytest
 
 from bird.generators import create, outside, startup_seconds
 from bird.generators.worker import Worker
+from product.common import python
 
 
 def test_the_generator_in_the_docs_fits_saves_and_loads(tmp_path, monkeypatch):
@@ -43,3 +44,18 @@ def test_the_worker_keeps_output_and_files_to_itself_and_outlives_a_crash(capfd)
     assert worker.call(abs, -1) == 1
     worker.stop()
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_forked_child_gets_a_worker_of_its_own():
+    script = """
+import os
+from bird.generators.worker import shared_worker
+first = shared_worker().call(os.getpid)
+if os.fork() == 0:
+    print(shared_worker().call(os.getpid) != first, flush=True)
+    shared_worker().stop()
+    os._exit(0)
+os.wait()
+print(shared_worker().call(os.getpid) == first)
+"""
+    assert python(script).split() == ["True", "True"]

@@ -21,11 +21,10 @@ from bird.budget import Budget
 from bird.encoded import Array, State
 from bird.generators import OUTSIDE_STARTUP_SECONDS
 from bird.generators.protocol import Generator, Rows
-from bird.generators.worker import Worker
+from bird.generators.worker import shared_worker
 from bird.seeds import derive, stream
 from bird.space import Space
 
-WORKER = Worker()
 FEWEST_ROWS = 50
 SAMPLING_ATTEMPTS = 20
 SYNTHCITY_CATEGORIES = ["generic", "privacy"]
@@ -72,7 +71,8 @@ class Outside(Generator):
         if self._key is None or (affordable >= due and not finished):
             epochs = int(np.clip(affordable, 1, self.most_epochs))
             frame, self._template = _to_frame(rows.values[rows.draw(n, stream(self.seed, "rows"))], self.space)
-            self._model = WORKER.call(self._fit, frame, epochs, derive(self.seed, "fit") % 2**32) if frame.size else b""
+            seed = derive(self.seed, "fit") % 2**32
+            self._model = shared_worker().call(self._fit, frame, epochs, seed) if frame.size else b""
             self._key, self._epochs = rows.key, epochs
             self._credit -= n * (self.fit_seconds + epochs * self.epoch_seconds)
         budget.spend(max(budget.left, 0))
@@ -81,7 +81,7 @@ class Outside(Generator):
     def sample(self, n: int, seed: int) -> Array:
         rows = np.tile(self._template, (n, 1))
         if n and self._model:
-            _fill(rows, WORKER.call(self._sample, n, seed))
+            _fill(rows, shared_worker().call(self._sample, n, seed))
         return self.space.snap(rows)
 
     def state(self) -> State:
@@ -139,7 +139,7 @@ class Synthcity(Outside):
     def __init__(self, plugin: str, **options: Any) -> None:
         self.plugin, self.name = plugin, f"synthcity:{plugin}"  # type: ignore[misc]
         super().__init__(**options)
-        self._own_epochs = WORKER.call(_default_epochs, plugin)
+        self._own_epochs = shared_worker().call(_default_epochs, plugin)
         self.most_epochs = options.get("n_iter", self._own_epochs or 1)
 
     def fit_frame(self, frame: pd.DataFrame, epochs: int, seed: int) -> Any:

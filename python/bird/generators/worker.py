@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -66,6 +67,14 @@ class Worker:
             cwd=self._folder.name,
             env=os.environ | {"PYTHONPATH": path, "KEOPS_CACHE_FOLDER": self._folder.name},
         )
+
+
+_WORKERS: defaultdict[int, Worker] = defaultdict(Worker)
+
+
+def shared_worker() -> Worker:
+    """This process's worker. A forked child that wrote to its parent's could be given another's reply."""
+    return _WORKERS[os.getpid()]
 
 
 def serve() -> None:
