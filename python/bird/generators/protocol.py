@@ -14,6 +14,8 @@ from bird.budget import Budget
 from bird.encoded import Array, Evidence, State
 from bird.space import Space
 
+PINNED: float = _core.PINNED
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -37,10 +39,7 @@ class Rows:
         return Rows(self.values[members], self.weights[members], validation or None)
 
     def draw(self, n: int, rng: np.random.Generator) -> Array:
-        """The indices of `n` rows, in random order, each as often as its weight asks to within one."""
-        total = np.cumsum(self.weights)
-        picks = np.searchsorted(total[:-1], (np.arange(n) + rng.random()) * (total[-1] / max(n, 1)), "right")
-        return rng.permutation(picks)
+        return draw_by_weight(self.weights, n, rng)
 
     def some(self, n: int, rng: np.random.Generator) -> Array:
         """The values of up to `n` rows, drawn by weight."""
@@ -51,13 +50,20 @@ class Rows:
         if len(self) <= n:
             return self
         order = rng.permutation(len(self))
-        picks, counts = np.unique(Rows(order, self.weights[order]).draw(n, rng), return_counts=True)
+        picks, counts = np.unique(draw_by_weight(self.weights[order], n, rng), return_counts=True)
         return Rows(self.values[order[picks]], counts.astype(float), self.validation)
+
+
+def draw_by_weight(weights: Array, n: int, rng: np.random.Generator) -> Array:
+    """`n` indices, in random order, each as often as its weight asks to within one."""
+    total = np.cumsum(weights)
+    picks = np.searchsorted(total[:-1], (np.arange(n) + rng.random()) * (total[-1] / max(n, 1)), "right")
+    return rng.permutation(picks)
 
 
 def deal(n: int, weights: Array, rng: np.random.Generator) -> list[tuple[int, Array]]:
     """Share `n` rows out among the parts of a mixture: each part that gets any, with the places of its rows."""
-    chosen = Rows(weights, weights).draw(n, rng) if len(weights) > 1 else np.zeros(n, int)
+    chosen = draw_by_weight(weights, n, rng) if len(weights) > 1 else np.zeros(n, int)
     return [(k, mine) for k in range(len(weights)) if len(mine := np.flatnonzero(chosen == k))]
 
 
@@ -119,6 +125,3 @@ class Conditional(Protocol):
         exact may spend `effort` times the work of a row on each, to even out the weights.
         """
         ...
-
-
-PINNED: float = _core.PINNED

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bird.budget import Budget
 from bird.encoded import Array, Evidence, State, checking_state
 from bird.generators.gmm.density import ColumnRoles, Components
 from bird.generators.gmm.given import Conditioner
-from bird.generators.protocol import Generator, Rows
+from bird.generators.protocol import Generator, Rows, draw_by_weight
 from bird.seeds import stream
 from bird.space import Space
 
@@ -121,25 +121,32 @@ class GaussianMixture(Generator):
         budget.spend(1.5e-7 * seen.values.size)
 
     def _load(self, rows: Rows, budget: Budget) -> None:
-        """On other rows the size stays, and the members start again."""
+        """On other rows the members start again from the best fit. The old scores no longer compare with new ones."""
         self._read(rows, budget)
         if self._ladder:
-            self._members = [self._improve(self._best().components, 3, budget)]
+            best = self._best()
+            moved = self._scored(best.size, self._improve(best.components, 3, budget))
+            self._ladder = [moved if rung is best else replace(rung, score=-np.inf) for rung in self._ladder]
+            self._members = [moved.components]
 
     def _fit(self, size: int, budget: Budget) -> _Member:
         """EM from a split around random rows."""
         self._n_fits += 1
         rng = stream(self.seed, "fit", self._n_fits)
         points = np.hstack([self._scores, 1.4 * self._flags])
-        centres = points[Rows(points, self._weights).draw(size, rng)]
+        centres = points[draw_by_weight(self._weights, size, rng)]
         nearest = np.argmax(points @ centres.T - (centres**2).sum(axis=1) / 2, axis=1)
         first = self._maximise(np.eye(size, dtype=np.float32)[nearest])
         components = self._improve(first, EM_STEPS if size > 1 else 0, budget)
         budget.spend(2 * self._step_seconds(size))
+        return self._scored(size, components)
+
+    def _scored(self, size: int, components: Components) -> _Member:
+        """By the validation likelihood. Without one, the best size is about half the root of the number of rows."""
         if self._validation:
             *unseen, weights = self._validation
             return _Member(size, components, np.logaddexp.reduce(components.log_joint(*unseen), axis=1) @ weights)
-        return _Member(size, components, min(size, np.sqrt(len(points)) / 2) - size / 1000)
+        return _Member(size, components, min(size, np.sqrt(len(self._weights)) / 2) - size / 1000)
 
     def _improve(self, components: Components, n_steps: int, budget: Budget) -> Components:
         for _ in range(n_steps):

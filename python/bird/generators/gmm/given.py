@@ -57,7 +57,8 @@ class Conditioner:
         batch: list[Array] = []
         n_cells = width = 0
         for group in groups.values():
-            width = max(width * bool(batch), int(is_bound[group[0]].sum()))
+            if not batch:  # a batch's first pattern is its largest, to which the others are padded
+                width = int(is_bound[group[0]].sum())
             row_cells = len(self._covariances) * (1 + width) + len(self._roles.space) + self._roles.n_cells
             for part in np.array_split(group, min(1 + len(group) * row_cells // BATCH_CELLS, len(group))):
                 batch.append(part)
