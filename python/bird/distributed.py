@@ -20,8 +20,9 @@ import pyarrow as pa
 
 from bird import threads
 from bird.mixture.executor import Executor, Result
-from bird.model.drawing import PAGE_ROWS, Drawing
+from bird.model.drawing import Drawing
 from bird.model.model import Model
+from bird.model.source import PAGE_ROWS
 from bird.table.files.writing import as_tables, write_table
 
 try:

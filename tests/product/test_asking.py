@@ -11,7 +11,7 @@ import bird
 from bird.generators.gmm import GaussianMixture
 from bird.mixture import conditioning
 from bird.model import drawing
-from product.common import Independent, Shuffler, needs_torch
+from product.common import Independent, Shuffler, needs_torch, quick
 
 
 def loans(n, seed):
@@ -126,6 +126,21 @@ def test_shares_are_exact_also_across_pages(monkeypatch):
     assert rows["grade"].value_counts().to_dict() == {"rare": 101, "b": 60, "a": 40}
     assert (rows["status"] == "open").all()
     assert rows["grade"][:20].nunique() > 1
+
+
+def test_a_class_that_begins_with_a_sign_takes_its_share_beside_a_text():
+    table = pd.DataFrame({"dose": np.repeat(["=5", "5", ">5"], 50), "x": np.arange(150) % 10})
+    rows = quick().fit(table).sample(10, where="x>2", shares={"dose": {"=5": 0.7, ">5": 0.3}})
+    assert rows["dose"].value_counts().to_dict() == {"=5": 7, ">5": 3}
+
+
+@pytest.mark.parametrize(
+    ("where", "parts", "message"),
+    [(None, {"a": "0.5", "b": "0.5"}, "give numbers that add up to 1"), (5, {"a": 1}, "where holds 5")],
+)
+def test_shares_refuse_arguments_of_the_wrong_type(where, parts, message):
+    with pytest.raises(ValueError, match=message):
+        fitted("forest").sample(10, where=where, shares={"grade": parts})
 
 
 def test_gaps_can_be_given_a_share_as_the_command_writes_it():

@@ -14,7 +14,7 @@ import bird
 from bird.generators.gmm import GaussianMixture
 from bird.mixture.recipe import Recipe
 from bird.model import training
-from bird.model.drawing import PAGE_ROWS
+from bird.model.source import PAGE_ROWS
 from product.common import patients, quick
 
 dask = pytest.importorskip("dask")

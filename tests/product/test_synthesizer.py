@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import bird
 from bird.model import training
-from bird.model.drawing import PAGE_ROWS
+from bird.model.source import PAGE_ROWS
 from bird.table.files import reading
 from product.common import Broken, Independent, patients, quick
 

@@ -9,6 +9,7 @@ import numpy as np
 from bird.encoded import Array, Condition
 from bird.space.space import Space
 from bird.table.conditions import Where
+from bird.table.rules.allowed import Allowed
 from bird.table.rules.formulas import Formula
 from bird.table.rules.ruleset import RuleSet
 
@@ -29,31 +30,23 @@ class Aim:
         taken = {step.target for step in rules.steps if step.kind != "gaps"} | set(condition.limits)
         taken |= {source for step in rules.steps if step.target in solved for source in step.sources}
         for step in rules.steps:
-            wanted = None if step.target in solved else condition.limits.get(step.target)
-            if (
-                isinstance(step, Formula)
-                and wanted
-                and not wanted.gap
-                and len(wanted.lows) == 1
-                and wanted.lows == wanted.highs
-            ):
+            result = _only_value(condition.limits.get(step.target))
+            if not isinstance(step, Formula) or step.target in solved or result is None:
+                continue
+            free = [c for c in step.sources if c not in taken and self._is_smooth(c) and step.expression.can_solve(c)]
+            if free:
                 sizes = dict(zip(step.columns, (span.n_points for span in step.spans), strict=True))
-                free = [
-                    c for c in step.sources if c not in taken and self._is_smooth(c) and step.expression.can_solve(c)
-                ]
-                if free:
-                    self._moves.append((step, max(free, key=sizes.__getitem__), wanted.lows[0]))
-                    taken |= set(step.sources)
+                self._moves.append((step, max(free, key=sizes.__getitem__), result))
+                taken |= set(step.sources)
 
-    def __call__(self, matrix: Array) -> Array:
+    def __call__(self, matrix: Array) -> None:
+        """Move the rows in place."""
         for step, source, result in self._moves:
             j, rows = self._rules.spans[source].start, self._rules.expand(matrix)
             solved = rows.columns[source].place(step.expression.solve(source, np.full(len(rows), result), rows))[:, 0]
             lowest, highest = self._space.axes[j]["values"][[0, -1]]
             is_near = (np.abs(solved - matrix[:, j]) <= self._reach(j)) & (solved >= lowest) & (solved <= highest)
-            matrix = matrix.copy()
             matrix[is_near, j] = solved[is_near]
-        return matrix
 
     def widened(self, bounds: Condition) -> Condition:
         """Bounds that let in the near misses too."""
@@ -73,3 +66,9 @@ class Aim:
     def _reach(self, j: int) -> float:
         axis = self._space.axes[j]
         return REACH * float(np.ptp(np.interp(QUARTILES, axis["scores"], axis["values"])))
+
+
+def _only_value(allowed: Allowed | None) -> float | None:
+    if allowed and not allowed.gap and len(allowed.lows) == 1 and allowed.lows == allowed.highs:
+        return allowed.lows[0]
+    return None

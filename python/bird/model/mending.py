@@ -29,10 +29,11 @@ class Mend:
         spans = [(step, rules.spans.get(step.target, slice(0, 0))) for step in rules.steps]
         self._blanks = [(step, span) for step, span in spans if isinstance(step, Blank) and span.stop > span.start]
 
-    def __call__(self, matrix: Array, seed: int) -> Array:
+    def __call__(self, matrix: Array, seed: int) -> None:
+        """Mend the rows in place."""
         if not self._blanks:
-            return matrix
-        matrix, rng = matrix.copy(), stream(seed, "mend")
+            return
+        rng = stream(seed, "mend")
         pending, firsts = np.arange(len(matrix)), [span.start for _, span in self._blanks]
         for _ in range(MAX_PASSES):
             pending = pending[np.isnan(matrix[np.ix_(pending, firsts)]).any(axis=1)]
@@ -45,7 +46,6 @@ class Mend:
                     self._copy(matrix, step, wrong, self._nearest(matrix, wrong, donors, rng))
                     is_mended[wrong] = True
             pending = np.flatnonzero(is_mended)
-        return matrix
 
     def _nearest(self, matrix: Array, wrong: Array, donors: Array, rng: np.random.Generator) -> Array:
         """For each wrong row, the nearest of a few random donors."""

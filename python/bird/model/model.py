@@ -1,3 +1,5 @@
+"""A fitted model: drawing from it, saving it and loading it."""
+
 from __future__ import annotations
 
 import copy
@@ -15,8 +17,9 @@ from bird.encoded import State, checking_state
 from bird.mixture.executor import Executor, local
 from bird.mixture.mixture import Mixture
 from bird.model.completing import complete
-from bird.model.drawing import PAGE_ROWS, Drawing
+from bird.model.drawing import Drawing
 from bird.model.predictor import Predictor
+from bird.model.source import PAGE_ROWS
 from bird.model.summary import summarise
 from bird.seeds import derive
 from bird.table import stored
