@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit
 
-from bird.mixture.membership import calibrated, mean_kernel, memberships
+from bird.mixture.membership import calibrated, inverse_energy, mean_kernel, memberships
 
 
 @pytest.fixture
@@ -32,6 +32,12 @@ def test_the_mean_kernel_matches_its_definition(rng):
     width = np.median(pdist(points))
     expected = [np.exp(-cdist(points, made, "sqeuclidean") / (2 * width**2)).mean(axis=1) for made in samples]
     assert mean_kernel(points, samples) == pytest.approx(np.transpose(expected), rel=1e-3)
+
+
+def test_the_inverse_energy_score_matches_its_definition(rng):
+    points, *samples = rng.normal(size=(3, 51, 3))
+    scores = [cdist(points, made).mean(axis=1) - cdist(made, made).mean() / 2 for made in samples]
+    assert inverse_energy(points, samples) == pytest.approx(1 / np.transpose(scores), rel=1e-3)
 
 
 def test_memberships_follow_bayes_rule_and_fall_back_on_the_weights():

@@ -70,3 +70,9 @@ def test_a_generator_alone_learns_from_every_row():
     model = bird.Synthesizer(Gaussian(), n_clusters=1, preset="paper", random_state=0).fit(TABLE)
     (component,) = model.model_.mixture.components
     assert component.generator.parameters["centre"] == pytest.approx(TABLE.mean(axis=0))
+
+
+@pytest.mark.parametrize("name", ["embedding", "bandit", "similarity", "members", "weights"])
+def test_a_recipe_refuses_an_unknown_choice(name):
+    with pytest.raises(ValueError, match=f"{name} is 'other'; choose from "):
+        replace(PAPER, **{name: "other"})

@@ -33,13 +33,22 @@ def calibrated(points: Array, samples: list[Array]) -> Array:
         return model.predict_proba(features[len(labels) :])
 
 
+def inverse_energy(points: Array, samples: list[Array]) -> Array:
+    """The plainest reading of the paper: one over the energy score."""
+    return 1 / np.maximum(np.column_stack([kernels.energy_score(points, made) for made in samples]), 1e-9)
+
+
 def mean_kernel(points: Array, samples: list[Array]) -> Array:
     """Banijamali's similarities: the mean Gaussian kernel between a point and a generator's samples."""
     bandwidth = kernels.median_bandwidth(points)
     return np.hstack([kernels.row_kernel_means(points, made, [bandwidth]) for made in samples])
 
 
-SIMILARITIES: dict[str, Callable[[Array, list[Array]], Array]] = {"calibrated": calibrated, "kernel": mean_kernel}
+SIMILARITIES: dict[str, Callable[[Array, list[Array]], Array]] = {
+    "calibrated": calibrated,
+    "inverse": inverse_energy,
+    "kernel": mean_kernel,
+}
 
 
 def memberships(similarities: Array, weights: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args, get_origin, get_type_hints
 
 from bird.generators import Generator
 from bird.generators.arf import AdversarialForest
@@ -33,8 +33,8 @@ class Recipe:
     validate: bool = True
     """Whether rewards, stopping and weights rest on validation rows, and not on the training rows as in the paper."""
 
-    similarity: Literal["calibrated", "kernel", "fixed"] = "calibrated"
-    """What memberships rest on. "fixed" keeps the first clusters."""
+    similarity: Literal["calibrated", "inverse", "kernel", "fixed"] = "calibrated"
+    """What memberships rest on. "inverse" is one over the energy score, and "fixed" keeps the first clusters."""
 
     members: Literal["drawn", "weighted"] = "drawn"
     """Whether a generator trains on rows drawn by membership, or on all rows with their memberships as weights."""
@@ -56,6 +56,11 @@ class Recipe:
 
     seconds: float | None = None
     """The budget when no `max_time` is given. None lets it grow with the table."""
+
+    def __post_init__(self) -> None:
+        for name, kind in get_type_hints(Recipe).items():
+            if get_origin(kind) is Literal and (value := getattr(self, name)) not in get_args(kind):
+                raise ValueError(f"{name} is {value!r}; choose from {', '.join(get_args(kind))}")
 
 
 PAPER = Recipe(
