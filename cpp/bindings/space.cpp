@@ -53,7 +53,6 @@ void bind_space(py::module_& module) {
       .def("values", cellwise<double>([](const Axis& axis, double x) { return axis.value(x); }))
       .def("scores", cellwise<double>([](const Axis& axis, double x) { return axis.score(x); }))
       .def("snap", cellwise<double>([](const Axis& axis, double x) { return axis.snap(x); }))
-      .def("is_discrete", cellwise<bool>([](const Axis& axis, double x) { return axis.is_discrete(x); }))
       .def("bins",
            cellwise<std::uint8_t>([](const Axis& axis, double x) { return axis.bin(x, axis.score(x)); }))
       .def("intervals", &evidence_scores);

@@ -75,7 +75,7 @@ class Axis {
 
   std::vector<double> scores_, values_;
   std::vector<double> stretch_ends_;  // in pairs
-  std::vector<double> rank_scores_;  // of a category
+  std::vector<double> rank_scores_;   // of a category
   double step_;
   std::vector<std::int32_t> codes_, ranks_;
 };

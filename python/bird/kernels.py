@@ -131,6 +131,13 @@ def mixture_weights(x: ArrayLike, samples: Sequence[ArrayLike], bandwidth: Array
 
     With several bandwidths, the kernel is their mean. None takes the median distance in x.
     """
+    return _core.simplex_qp(*mixture_terms(x, samples, bandwidth))
+
+
+def mixture_terms(
+    x: ArrayLike, samples: Sequence[ArrayLike], bandwidth: ArrayLike | None = None
+) -> tuple[Array, Array]:
+    """K and f for `simplex_qp`: the mean kernels between the sets in `samples`, and between each of them and x."""
     x = _rows(x, "x")
     sets = [_rows(rows, f"samples[{i}]", at_least=2, like=x) for i, rows in enumerate(samples)]
     if not sets:
@@ -139,7 +146,7 @@ def mixture_weights(x: ArrayLike, samples: Sequence[ArrayLike], bandwidth: Array
     gram = np.diag([_core.kernel_means(rows, None, widths).mean() for rows in sets])
     for i, j in combinations(range(len(sets)), 2):
         gram[i, j] = gram[j, i] = _core.kernel_means(sets[i], sets[j], widths).mean()
-    return _core.simplex_qp(gram, np.array([_core.kernel_means(x, rows, widths).mean() for rows in sets]))
+    return gram, np.array([_core.kernel_means(x, rows, widths).mean() for rows in sets])
 
 
 def _numbers(values: ArrayLike, name: str) -> Array:

@@ -20,6 +20,8 @@ namespace bird {
 struct Piece {
   float total;  // the share of this piece and those before it in its cell
   float mean, deviation, low, high;
+
+  bool is_point() const { return deviation == 0; }
 };
 
 struct Leaves {
@@ -78,6 +80,13 @@ class Forest {
     std::optional<Reach> index;
   };
 
+  // For each piece: its value if it is a point mass, or else its normal's mass below its two ends.
+  union Shortcut {
+    double value;
+    float below[2];
+  };
+
+  const Shortcut& shortcut(const Piece& piece) const { return shortcuts_[&piece - leaves_.pieces.data()]; }
   std::span<const Piece> cell(std::size_t leaf, std::size_t column) const;
   double draw(std::size_t leaf, std::size_t column, Random& random) const;
   double draw_within(std::size_t leaf, const Bound& bound, Random& random) const;
@@ -85,12 +94,6 @@ class Forest {
   std::vector<Bound> bounds(const double* low, const double* high) const;
   const Reach& reach() const;
   Weighed reweigh(const Reach& index, const std::vector<Bound>& bounds) const;
-
-  // For each piece: its value if it is a point mass, or else its normal's mass below its two ends.
-  union Shortcut {
-    double value;
-    float below[2];
-  };
 
   Space space_;
   Leaves leaves_;

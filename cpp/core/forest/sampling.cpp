@@ -51,9 +51,9 @@ Forest::Forest(Space space, Leaves leaves)
   std::partial_sum(leaves_.coverage.begin(), leaves_.coverage.end(), totals_.begin());
   parallel_blocks(leaves_.cell_ends.size(), 4096, [&](std::size_t begin, std::size_t end) {
     for (std::size_t index = begin; index < end; ++index) {
-      for (const Piece& piece : cell(0, index)) {
+      for (const Piece& piece : cell(index / n_columns(), index % n_columns())) {
         Shortcut& shortcut = shortcuts_[&piece - leaves_.pieces.data()];
-        if (piece.deviation == 0) {
+        if (piece.is_point()) {
           shortcut.value = space_[index % n_columns()].value(piece.mean);
         } else {
           shortcut.below[0] = below(piece, piece.low), shortcut.below[1] = below(piece, piece.high);
@@ -73,10 +73,9 @@ double Forest::draw(std::size_t leaf, std::size_t column, Random& random) const 
   const double u = random.uniform();
   const Piece& piece =
       pieces[count_leading(pieces.data(), pieces.size() - 1, [u](auto& p) { return p.total <= u; })];
-  const Shortcut& shortcut = shortcuts_[&piece - leaves_.pieces.data()];
-  if (piece.deviation == 0) return shortcut.value;
-  return space_[column].value(
-      std::max(quantile(piece, shortcut.below[0], shortcut.below[1], random), -kEdge));
+  if (piece.is_point()) return shortcut(piece).value;
+  const auto [first, last] = shortcut(piece).below;
+  return space_[column].value(std::max(quantile(piece, first, last, random), -kEdge));
 }
 
 void Forest::sample(std::uint64_t seed, Matrix<double> rows) const {
@@ -92,7 +91,7 @@ void Forest::sample(std::uint64_t seed, Matrix<double> rows) const {
       __builtin_prefetch(&leaves_.cell_ends[leaves[i - begin + 2 * kAhead] * n_columns()]);
       const std::size_t soon = leaves[i - begin + kAhead];
       for (const Piece* p = cell(soon, 0).data(); p <= &cell(soon, n_columns() - 1).back(); p += 3) {
-        __builtin_prefetch(p), __builtin_prefetch(&shortcuts_[p - leaves_.pieces.data()]);
+        __builtin_prefetch(p), __builtin_prefetch(&shortcut(*p));
       }
       for (std::size_t j = 0; j < n_columns(); ++j) rows(i, j) = draw(leaves[i - begin], j, random);
     }
@@ -101,12 +100,12 @@ void Forest::sample(std::uint64_t seed, Matrix<double> rows) const {
 
 double Forest::mass(const Piece* piece, bool is_first, Interval scores) const {
   const double share = piece->total - (is_first ? 0 : piece[-1].total);
-  if (piece->deviation == 0) return piece->mean >= scores.low && piece->mean <= scores.high ? share : 0;
+  if (piece->is_point()) return piece->mean >= scores.low && piece->mean <= scores.high ? share : 0;
   const double low = std::max<double>(scores.low, piece->low),
                high = std::min<double>(scores.high, piece->high);
   if (low >= high) return 0;
-  const Shortcut& shortcut = shortcuts_[piece - leaves_.pieces.data()];
-  return share * (below(*piece, high) - below(*piece, low)) / (shortcut.below[1] - shortcut.below[0] + 1e-30);
+  const auto [first, last] = shortcut(*piece).below;
+  return share * (below(*piece, high) - below(*piece, low)) / (last - first + 1e-30);
 }
 
 std::vector<Forest::Bound> Forest::bounds(const double* low, const double* high) const {
@@ -126,7 +125,7 @@ const Reach& Forest::reach() const {
     for (std::size_t j = 0; j < n_columns(); ++j) {
       for (std::size_t leaf = begin; leaf < end; ++leaf) {
         for (const Piece& p : cell(leaf, j)) {
-          index.add(leaf, j, p.deviation == 0 ? Interval{p.mean, p.mean} : Interval{p.low, p.high});
+          index.add(leaf, j, p.is_point() ? Interval{p.mean, p.mean} : Interval{p.low, p.high});
         }
       }
     }
@@ -168,7 +167,7 @@ double Forest::draw_within(std::size_t leaf, const Bound& bound, Random& random)
     const double inside = mass(&piece, &piece == pieces.data(), bound.scores);
     if (random.uniform() * (total += inside) < inside) chosen = &piece;
   }
-  if (chosen->deviation == 0) return space_[bound.column].value(chosen->mean);
+  if (chosen->is_point()) return space_[bound.column].value(chosen->mean);
   const double low = std::max<double>(bound.scores.low, chosen->low);
   const double high = std::min<double>(bound.scores.high, chosen->high);
   const double score = quantile(*chosen, below(*chosen, low), below(*chosen, high), random);

@@ -54,6 +54,9 @@ class Conditioned:
     counts by its share times its probability of the evidence. `n` is the number of rows that will be wanted.
     """
 
+    rate: float
+    """The share of proposals that are kept; 0 if the condition cannot be met."""
+
     def __init__(self, mixture: Mixture, boxes: Boxes, accept: Callable[[Array], Array], n: int, seed: int) -> None:
         self._boxes, self._accept, self._seed = boxes, accept, seed
         self._slow_rate, self._n = mixture.acceptance / SLOWDOWN, n
@@ -74,7 +77,6 @@ class Conditioned:
         ]
         self._proposers = [proposer for proposer in found if proposer.rate > 0]
         self._shares, self.rate = _pooled(self._proposers)
-        """The rate is the share of proposals that are kept; 0 if the condition cannot be met."""
 
     def _prepare(self, mixture: Mixture, share: float, seed: int) -> list[Proposer]:
         """The proposers for one component: itself or, if it is a slow chain, its tilted strands."""
@@ -101,8 +103,7 @@ class Conditioned:
         """The rows of the pilots so far set the next one's tilt. The last pilot finds the ceiling."""
         found = [rows]
         for k, size in enumerate(TILTING_SIZES):
-            counted = [Rows(one.values, one.weights * one.weights.sum() / (one.weights @ one.weights)) for one in found]
-            strand = strand.towards(_joined(counted))
+            strand = strand.towards(_joined([_in_effective_rows(one) for one in found]))
             for n in (size, 8 * size):
                 proposer, rows = self._pilot(_of_one(mixture, strand), share, n, derive(seed, "tilt", k, n))
                 if len(rows) >= LEAST_PILOT_ROWS:
@@ -118,11 +119,9 @@ class Conditioned:
             return Proposer(mixture, share), Rows.of(rows[passes])
         top = log_weights[passes].max()
         passed = Rows(rows[passes], np.exp(np.maximum(log_weights[passes] - top, -200)))
-        weights = np.sort(passed.weights)
-        kept = np.cumsum(weights) + weights * np.arange(len(weights))[::-1]
-        ceiling = np.argmax((kept >= (1 - CUT_MASS) * kept[-1]) | (kept < LEAST_RATE * len(weights) * weights))
-        rate = kept[ceiling] / size / weights[ceiling]
-        return Proposer(mixture, share, float(top + np.log(weights[ceiling])), float(rate)), passed
+        ceiling = _ceiling(passed.weights)
+        rate = np.minimum(passed.weights / ceiling, 1).sum() / size
+        return Proposer(mixture, share, float(top + np.log(ceiling)), float(rate)), passed
 
     def _taught(self, space: Space) -> Mixture:
         parts: list[Rows] = []
@@ -143,6 +142,19 @@ class Conditioned:
             parts.append(Rows(rows, np.maximum(chances, 1)).where(rng.random(len(mine)) < chances))
         kept = _joined(parts)
         return kept.where(rng.permutation(len(kept)))
+
+
+def _ceiling(weights: Array) -> float:
+    """The lowest of the weights that cuts off little of their total, or that already keeps too few proposals."""
+    weights = np.sort(weights)
+    totals_if_cut = np.cumsum(weights) + weights * np.arange(len(weights))[::-1]
+    cuts_little = totals_if_cut >= (1 - CUT_MASS) * totals_if_cut[-1]
+    return float(weights[np.argmax(cuts_little | (totals_if_cut < LEAST_RATE * len(weights) * weights))])
+
+
+def _in_effective_rows(rows: Rows) -> Rows:
+    """The weights scaled to add up to their effective number, so that those of different pilots can be pooled."""
+    return Rows(rows.values, rows.weights * rows.weights.sum() / (rows.weights @ rows.weights))
 
 
 def _pooled(proposers: list[Proposer]) -> tuple[Array, float]:

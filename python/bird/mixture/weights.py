@@ -18,11 +18,7 @@ def qp_weights(real: Array, samples: list[Array], prior: Array) -> Array:
     A wide kernel hardly sees a small cluster. The pull is that of a Dirichlet prior worth as many rows as there are,
     relative to each weight, so a small cluster keeps its share.
     """
-    bandwidths = kernels.median_bandwidth(real) * BANDWIDTH_FACTORS
-    gram = np.diag([kernels.kernel_means(made, None, bandwidths).mean() for made in samples])
-    for a, b in zip(*np.triu_indices(len(samples), 1), strict=True):
-        gram[a, b] = gram[b, a] = kernels.kernel_means(samples[a], samples[b], bandwidths).mean()
-    to_real = np.array([kernels.kernel_means(real, made, bandwidths).mean() for made in samples])
+    gram, to_real = kernels.mixture_terms(real, samples, kernels.median_bandwidth(real) * BANDWIDTH_FACTORS)
     pull = (1 / len(real) + 1 / min(map(len, samples))) / np.maximum(prior, 1e-6)
     return kernels.simplex_qp(gram + np.diag(pull), to_real + pull * prior)
 
