@@ -325,3 +325,33 @@ def test_a_time_is_completed_on_or_before_the_earliest_day(rng, zone, generator)
     table = pd.DataFrame({"placed": placed, "shipped": shipped})
     filled = quick(generator).fit(table).complete(table.assign(placed=placed.mask(shipped.rank() < 20)))
     assert (filled["placed"].dt.tz_localize(None).dt.normalize() <= shipped).all()
+
+
+@pytest.mark.parametrize("tell", [lambda day: day.dt.day_name(), lambda day: day.dt.day_of_week])
+def test_what_follows_a_named_weekday_follows_the_date(rng, tell):
+    day = days(np.arange(N))
+    sales = rng.normal(100, 10, N) + 100 * (day.dt.day_of_week == 5)
+    rows = synthesize({"day": day, "told": tell(day), "month": day.dt.month_name(), "sales": sales}, 1000, "chain")
+    assert rows["told"].equals(tell(rows["day"])) and rows["month"].equals(rows["day"].dt.month_name())
+    assert rows["sales"][rows["day"].dt.day_of_week == 5].mean() > 170
+
+
+def test_completion_fills_a_debit_or_a_credit_and_never_both(rng):
+    amounts, is_debit = pd.Series(rng.lognormal(3, 1, N).round(2)), rng.random(N) < 0.5
+    table = pd.DataFrame({"debit": amounts.where(is_debit), "credit": amounts.where(~is_debit)})
+    filled = quick().fit(table).complete(table.mask(rng.random(table.shape) < 0.2))
+    assert filled.notna().sum(axis=1).eq(1).all()
+
+
+@pytest.mark.parametrize("unit", ["minutes", "days", "nights"])
+def test_two_close_dates_are_completed_from_the_time_between_them(rng, unit):
+    def between(rows):
+        minutes = ((rows["end"] - rows["start"]).dt.total_seconds() / 60).round(1)
+        nights = rows["end"].dt.normalize() - rows["start"].dt.normalize()
+        return {"minutes": minutes, "days": (rows["end"] - rows["start"]).dt.days, "nights": nights.dt.days}[unit]
+
+    table = pd.DataFrame({"start": pd.to_datetime(rng.integers(1.6e9, 1.7e9, N), unit="s")})
+    table["end"] = table["start"] + pd.to_timedelta(rng.integers(10**6, size=N), "s")
+    table["stay"] = between(table)
+    filled = quick().fit(table).complete(table.mask(rng.random(table.shape) < 0.25))
+    assert (filled["stay"] - between(filled)).abs().max() < 0.11

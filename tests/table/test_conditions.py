@@ -5,7 +5,7 @@ import pytest
 from bird.table.schema import Schema
 from table.ruled import independent, orders
 
-TABLE = orders().assign(**{"pay>=x": lambda t: np.where(t["tax"] > 3, "<=50K", "a, b"), "same": 1})
+TABLE = orders().assign(**{"pay>=x": lambda t: np.where(t.index % 3, "<=50K", "a, b"), "same": 1})
 
 
 @pytest.fixture(scope="module")

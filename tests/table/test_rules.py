@@ -393,3 +393,33 @@ def test_a_plain_date_may_follow_a_time_on_the_same_day(random, zone):
     assert texts(schema) == ["date(placed) <= shipped"]
     rows = sample(schema, matrix)
     assert (rows["shipped"] - rows["placed"].dt.tz_localize(None).dt.normalize()).min() == pd.Timedelta(0)
+
+
+def test_labels_follow_bands_whose_edges_are_round(random):
+    def labelled(table):
+        group = pd.cut(table["age"], [-1, 17, 64, 200], labels=["child", "adult", "old"]).astype(str)
+        return table.assign(group=group, obese=table["bmi"] >= 30)
+
+    table = labelled(pd.DataFrame({"age": random.integers(90, size=600), "bmi": random.normal(27, 5, 600)}))
+    schema, matrix, _ = Schema.fit(table)
+    assert texts(schema) == ["group follows age", "obese follows bmi"]
+    assert [rule.edges for rule in schema.rules.rules] == [[18, 65], [30]]
+    rows = sample(Schema.restore(json.loads(json.dumps(schema.state()))), matrix)
+    pd.testing.assert_frame_equal(rows, labelled(rows))
+    with pytest.raises(ValueError, match="no row can meet"):
+        schema.condition({"group": "child", "age": (20, 30)})
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda t: ((t.end - t.start).dt.total_seconds() / 3600).round(1),
+        lambda t: (t.end - t.start).dt.days,
+        lambda t: (t.end.dt.normalize() - t.start.dt.normalize()).dt.days,
+    ],
+)
+def test_a_rounded_time_between_two_dates(random, between):
+    table = pd.DataFrame({"start": pd.to_datetime(random.integers(1.6e9, 1.7e9, 500), unit="s")})
+    table["end"] = table["start"] + pd.to_timedelta(random.integers(10**6, size=500), "s")
+    rows = sample(*Schema.fit(table.assign(stay=between(table)))[:2])
+    assert len(rows) > 5000 and ((rows["stay"] - between(rows)).abs() < 1e-9).mean() > 0.99  # A tie may go either way.

@@ -34,7 +34,8 @@ def detect(table: list[Cells], declared: Mapping[Hashable, str], seed: int) -> t
         found = findings[i]
         if found and table[i] in telling:
             found = replace(found, reason=f"{found.reason}; rows that share one count as one person")
-        return _convert(replace(table[i], people=persons), kinds[i], found, derive(seed, "stand-ins", i), day_first)
+        column = _convert(replace(table[i], people=persons), kinds[i], found, derive(seed, "stand-ins", i), day_first)
+        return date.with_weekday_field(column, table[i], table) if isinstance(column, date.Date) else column
 
     columns: dict[int, Column] = {}
     for i in range(len(table)):

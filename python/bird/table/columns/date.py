@@ -7,7 +7,7 @@ offset from UTC. Times with no daily rhythm are instead counted on in the first 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,8 @@ from bird.table.temporal.calendar import Calendar
 from bird.table.temporal.moments import DAY, FIRST_DAY, LAST_DAY, SECOND, Moments
 
 _HOUR = 3600 * SECOND
+_ROWS_FOR_WEEKDAYS = 2000
+_LEAST_DAYS = 14
 
 
 def fit(cells: Cells, *, declared: bool = False, pattern: str = "", day_first: bool | None = None) -> Date:
@@ -49,6 +51,27 @@ def fit(cells: Cells, *, declared: bool = False, pattern: str = "", day_first: b
         phase=int(nanos[0] % tick),
         running=running,
     )
+
+
+def with_weekday_field(column: Date, cells: Cells, table: list[Cells]) -> Date:
+    """The column with a field for the weekday, if another column tells it. What follows that one then follows both."""
+    used, rows = column.calendar, np.flatnonzero(cells.codes >= 0)[:_ROWS_FOR_WEEKDAYS]
+    others = [other for other in table if 1 < len(other.distinct) <= 7]
+    if used.uneven or used.stride > 1 or used.cycle == "month" or column.tick < 1000 or not others:
+        return column
+    days = column.notation.read(cells.distinct.take(cells.codes[rows])).days
+    rows, days = rows[~np.isnan(days)], days[~np.isnan(days)]
+    if len(np.unique(days)) < _LEAST_DAYS or not any(_tells(days % 7, other.codes[rows]) for other in others):
+        return column
+    weekly = Calendar("week", used.places if used.cycle == "week" else list(range(7)), uneven=True)
+    return replace(column, calendar=weekly, running=False)
+
+
+def _tells(weekdays: Array, codes: Array) -> bool:
+    """Whether the codes vary, but not within a weekday."""
+    weekdays, codes = weekdays[codes >= 0], codes[codes >= 0]
+    varies = len(codes) >= _LEAST_DAYS and np.ptp(codes) > 0
+    return bool(varies and len(np.unique(7 * codes + weekdays)) == len(np.unique(weekdays)))
 
 
 def _has_daily_rhythm(days: Array, nanos: Array, counts: Array, tick: int) -> bool:

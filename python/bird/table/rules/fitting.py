@@ -10,7 +10,7 @@ from bird.table.encoder import Encoder
 from bird.table.rules import declared
 from bird.table.rules.base import Rule
 from bird.table.rules.building import Builder, check_real_rows
-from bird.table.rules.finding import arithmetic, calendar, clocks, gaps, lookups, offsets, orders, pairs, totals
+from bird.table.rules.finding import arithmetic, bands, calendar, clocks, gaps, lookups, offsets, orders, pairs, totals
 from bird.table.rules.finding.survey import MIN_SUPPORT, Survey
 from bird.table.rules.rows import RuleRows
 
@@ -53,7 +53,7 @@ def fit_rules(
         except (ValueError, RecursionError) as error:
             raise ValueError(f"rule {declared.describe(declaration)!r:.200}: {error}") from None
     if declared.Off() not in wanted:
-        searches = (calendar, arithmetic, totals, clocks, lookups, gaps, orders, pairs)
+        searches = (calendar, arithmetic, totals, clocks, bands, lookups, gaps, orders, pairs)
         for search in searches if len(rows) >= MIN_SUPPORT else (orders,):
             search.find(survey)
     offsets.find(survey)

@@ -105,14 +105,15 @@ class Formula(Derivation):
         if alone:
             self._solve_digits(rows, fixed)
             pending &= np.count_nonzero(~fixed[:, self.sources], axis=1) == 1
-        for _, source in sorted(
-            zip((span.n_points for span in self.spans[1:]), self.sources, strict=True), reverse=finest
-        ):
+        dates = [source for source in self.sources if rows.columns[source].kind == "date"]
+        sizes = [span.n_points for span in self.spans[1:]]
+        for _, source in sorted(zip(sizes, self.sources, strict=True), reverse=finest):
             if self.expression.can_solve(source) and (chosen := pending & ~fixed[:, source]).any():
                 solution = self._solution(rows, source)
                 chosen &= ~np.isnan(solution)
                 rows.write(source, solution, chosen)
-                fixed[:, source] |= chosen
+                # Its other dates are held too, or an offset between two of them would undo the answer.
+                fixed[:, [source, *dates]] |= chosen[:, None]
                 pending &= ~chosen
 
     def _solve_moment(self, rows: RuleRows, fixed: Array) -> None:

@@ -147,6 +147,13 @@ class Blank(Derivation):
     def plausible(self, rows: RuleRows) -> Array:
         return self.holds(rows) | ~rows.drawn(self.columns)
 
+    def solve(self, rows: RuleRows, fixed: Array, *, alone: bool, finest: bool = True) -> None:
+        """Of two columns that are never both filled, a filled one settles the other."""
+        if self.when == FILLED:
+            chosen = fixed[:, self.target] & ~rows.empty(self.target) & ~fixed[:, self.sources[0]]
+            rows.write(self.sources[0], np.full(len(rows), np.nan), chosen)
+            fixed[:, self.sources[0]] |= chosen
+
     def narrow(self, limits: Limits) -> None:
         source = self.sources[0]
         if not limits[self.target].gap:
