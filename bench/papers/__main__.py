@@ -7,11 +7,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from bench.papers import bandits, comparisons, page, pictures, rate, targets, vae_bgm
+from bench.papers import bandits, comparisons, page, pictures, rate, recall, targets, vae_bgm
 from bench.papers.study import Study
 
 PARTS = {
     "headline": comparisons.headline,
+    "recall": recall.recall,
     "baselines": comparisons.baselines,
     "minority": comparisons.minority,
     "ablations": comparisons.ablations,
