@@ -160,11 +160,3 @@ def test_decoding_codes_imports_nothing_heavy(frame):
     state = json.dumps(Encoder.fit(frame)[0].state())
     run = subprocess.run([sys.executable, "-c", script], input=state, capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "[]"
-
-
-def test_a_field_that_an_older_file_lacks_takes_its_default():
-    frame = pd.DataFrame({"day": [f"{day}/03/24" for day in range(10, 30)]})
-    encoder, matrix, _ = Encoder.fit(frame)
-    state = encoder.state()
-    del state["columns"][0]["notation"]["seasons"], state["columns"][0]["notation"]["layout"]["first_year"]
-    pd.testing.assert_frame_equal(Encoder.restore(state).decode(matrix, seed=0), frame)

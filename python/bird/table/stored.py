@@ -37,8 +37,7 @@ def load(state: Any, annotation: Any) -> Any:
         return [load(item, arguments[0]) for item in state]
     elif dataclasses.is_dataclass(annotation):
         chosen = {cls.__name__: cls for cls in _family(annotation)}[state["class"]]
-        # A field that an older file lacks takes its default.
-        return chosen(**{name: load(state[name], hint) for name, hint in _annotations(chosen).items() if name in state})
+        return chosen(**{name: load(state[name], hint) for name, hint in _annotations(chosen).items()})
     elif annotation is float:
         require(type(state) in (int, float) and math.isfinite(state), "a number")
         return float(state)
