@@ -251,3 +251,36 @@ def test_a_key_uses_all_of_its_shape_before_it_grows():
 def test_a_first_and_a_last_name_together_are_a_person():
     frame = pd.DataFrame({"FirstName": codes("Zq{}", PERSON % 6), "LastName": codes("Xv{}", PERSON // 6)})
     np.testing.assert_array_equal(Encoder.fit(frame)[2], pd.factorize(PERSON)[0])
+
+
+def kinds_of(frame):
+    encoder, _, people = Encoder.fit(frame)
+    return {column.label: column.kind for column in encoder.columns}, people
+
+
+def test_numbers_that_start_again_in_each_school_are_not_people():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"school": np.repeat(np.arange(12), 50), "student": np.tile(np.arange(1, 51), 12)})
+    kinds, people = kinds_of(frame.assign(sex=rng.choice(["F", "M"], 600)))
+    assert kinds["student"] == "number"
+    assert people is None
+    # Each of these may be fifty students who all visit twelve schools.
+    by_student, by_school = (rng.choice(["F", "M"], 51)[frame[name]] for name in ("student", "school"))
+    mixed = rng.choice(["F", "M"], 600)
+    for more in ({}, {"sex": by_student}, {"sex": by_school}, {"sex": mixed, "hand": by_student}):
+        kinds, people = kinds_of(frame.assign(**more))
+        assert kinds["student"] == "identifier"
+        assert people.max() == 49
+
+
+def test_numbered_headers_still_tell_names_and_patients():
+    words = [f"Zq{first}{second}" for first in "abcdef" for second in "aeiou"] * 10
+    frame = pd.DataFrame({"name2": words, "patnr": np.arange(300) // 6})
+    assert kinds_of(frame)[0] == {"name2": "identifier", "patnr": "identifier"}
+
+
+@pytest.mark.parametrize(("first", "last"), [(1, 561), (1, 4856), (625, 3300), (20_000, 20_900)])
+def test_made_up_integers_lie_near_the_real_ones_but_not_among_them(first, last):
+    encoder, matrix, _ = Encoder.fit(pd.DataFrame({"patient_id": np.tile(np.arange(first, last + 1), 2)}))
+    made = encoder.decode(matrix, seed=0).patient_id
+    assert last < made.min() <= made.max() < 3 * last

@@ -32,6 +32,8 @@ THINGS = _words("""
     sector segment service shop site sku song species state station status store supplier tag team title town tract
     type upc vendor ward warehouse zip zipcode zone
 """)
+# Those within which people are often numbered from 1.
+GROUPS = _words("center centre class classroom clinic family hospital household school site team")
 IDS = _words("id identifier key uuid guid pk uid")
 SERIALS = _words("number num nbr no nr ref reference code")
 CODES = _words("code id zip zipcode postcode sku")
@@ -58,7 +60,7 @@ AMOUNTS = _words("""
 """)
 
 _STEMS = SUBJECTS | STAFF | THINGS | PHONES | NAME_PARTS["first"] | NAME_PARTS["last"] | {"full", "order"}
-_GLUED = re.compile(r"(.+?)(id|key|no|name|number|num)")
+_GLUED = re.compile(r"(.+?)(id|key|no|nr|name|number|num)")
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ _CODE = r"\S*\d\S*(?: \S+){0,7}|\S+ \d+"
 _OPAQUE = shapes.UUID + r"|[0-9a-fA-F]{16,}|\d{3}-\d\d-\d{4}|[A-Z]{2}\d\d[A-Z0-9 ]{11,}|(?:\d{4}[ -]){3}\d{4}"
 _PERSONAL_PAIRS = {("security", "number"), ("record", "number"), ("credit", "card"), ("user", "name")}
 _PERSONAL_PAIRS |= {("tax", "id"), ("national", "id")}
+_LIFELONG = {(word,) for word in headers.TRAITS - {"age"}}
 _ROWS_FOR_TIES = 20_000
 _COLUMNS_FOR_TIES = 50
 
@@ -49,7 +50,11 @@ def recognise(cells: Cells, table: list[Cells]) -> Finding | None:
     look = Look(cells)
     if not len(cells.distinct) or not (arrow.is_text(cells.distinct) or look.is_whole):
         return None
-    return _contact(look) or _person_number(look) or _name(look) or _key(look) or _code(look, table)
+    if contact := _contact(look):
+        return contact
+    if numbered := _person_number(look):
+        return None if _counts_within_groups(look, table) else numbered
+    return _name(look) or _key(look) or _code(look, table)
 
 
 def declared(cells: Cells) -> Finding:
@@ -103,6 +108,27 @@ def _person_number(look: Look) -> Finding | None:
     return None
 
 
+def _counts_within_groups(look: Look, table: list[Cells]) -> bool:
+    """Whether small numbers start again in each school or site, so that rows that share one are of different people.
+
+    It takes all of these: they fix no column, not even a person's sex or birth; and with a group that does not fix
+    that either, they tell the rows apart.
+    """
+    cells = look.cells
+    if len(table) > _COLUMNS_FOR_TIES or 2 * len(cells.distinct) > cells.n_filled or not look.mostly(r"\d{1,4}", 1.0):
+        return False
+    others = [(other, Header.of(other.label)) for other in table if other is not cells]
+    traits = [other for other, header in others if header.words in _LIFELONG and _disagreement(cells, other) > 0.7]
+    groups = [other for other, header in others if header.head in headers.GROUPS and _tell_rows_apart(cells, other)]
+    is_mixed = any(_disagreement(group, trait) > 0.3 for group in groups for trait in traits)
+    return is_mixed and not any(_fixes(cells, other) for other, _ in others)
+
+
+def _tell_rows_apart(cells: Cells, other: Cells) -> bool:
+    pairs = (cells.codes + 1) * (len(other.distinct) + 1) + other.codes
+    return len(np.unique(pairs)) >= 0.98 * len(pairs)
+
+
 def _name(look: Look) -> Finding | None:
     header, n = look.header, len(look.cells.distinct)
     if look.is_whole or not look.mostly(r".*\pL.*") or not look.mostly(r"(?:\S+ +){0,5}\S+"):
@@ -112,8 +138,8 @@ def _name(look: Look) -> Finding | None:
         sure = True
     elif header.head in headers.THINGS:
         sure = False
-    elif header.words == ("name",) or (header.last in people and look.mostly(WORDS)):
-        many = n >= _MANY and (full or header.last == "name")
+    elif (header.words[:1] == ("name",) and not header.head) or (header.last in people and look.mostly(WORDS)):
+        many = n >= _MANY and (full or "name" in (header.last, header.words[0]))
         sure = many or (n > 1 and look.known("any first", "last") >= (0.4 if full else 0.7))
     elif full:
         sure = n >= 3 and look.mostly(r"\p{Lu}\D* \p{Lu}\D*") and look.known("any first") >= 0.6
@@ -194,13 +220,19 @@ def _is_wide(look: Look, digits: int) -> bool:
 
 def _fixes(cells: Cells, other: Cells) -> bool:
     """Whether rows that share a value nearly always agree in another column, where other rows often do not."""
+    return _disagreement(cells, other) <= 1 / 50
+
+
+def _disagreement(cells: Cells, other: Cells) -> float:
+    """How often rows that share a value differ in another column, as a share of chance. Too few rows give NaN."""
     rows = np.flatnonzero(cells.codes[:_ROWS_FOR_TIES] >= 0)
     owners, values = cells.codes[rows], other.codes[rows]
     first = np.zeros(len(cells.distinct), np.intp)
     first[owners[::-1]] = np.arange(len(rows))[::-1]
     repeats = np.flatnonzero(first[owners] != np.arange(len(rows)))
     by_chance = len(repeats) * (1 - np.sum((np.bincount(values + 1) / max(len(rows), 1)) ** 2))
-    return bool(by_chance >= _MANY / 2 and np.sum(values[repeats] != values[first[owners[repeats]]]) <= by_chance / 50)
+    n_differ = np.sum(values[repeats] != values[first[owners[repeats]]])
+    return float(n_differ / by_chance) if by_chance >= _MANY / 2 else np.nan
 
 
 def is_near_unique(cells: Cells) -> bool:

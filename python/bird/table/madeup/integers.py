@@ -18,6 +18,7 @@ from bird.table.stored import require
 
 # If real values fill more of their shape than this, made-up ones get a digit more.
 MAX_DENSITY = 0.05
+_MOST = 0.9
 _INT64 = 2**63 - 1
 
 
@@ -75,10 +76,18 @@ def fit(cells: Cells, unique: bool) -> Integers:
     numbers = np.abs(np.nan_to_num(arrow.floats(cells.distinct), posinf=0, neginf=0))
     top = largest(cells.distinct.type)
     unit = 10 ** (len(str(min(int(np.quantile(numbers, 0.75, method="lower")), top // 2))) - 1)
-    leading = np.where((numbers >= unit) & (numbers < 10 * unit), numbers // unit, -1).astype(np.intp)
+    leading = np.where(numbers < 100 * unit, numbers // unit, -1).astype(np.intp)
     possible = [digit for digit in range(1, 10) if (digit + 1) * unit <= top] or [1]
     digits = quiet_digits(cells, leading, possible, unit)
-    if not digits and len(numbers) > MAX_DENSITY * len(possible) * unit and 100 * unit <= top:
+    is_dense = not digits and len(numbers) > MAX_DENSITY * len(possible) * unit
+    crowded = np.flatnonzero(cells.holders(leading) >= cells.min_count)
+    if (digits or is_dense) and cells.share(np.isin(leading, crowded)) >= _MOST:
+        # A stretch as long as the real one, just above it. The digit between them may hold its last few values.
+        first, length = int(crowded[-1]) + 2, max(len(crowded), math.ceil(len(numbers) / unit))
+        above = list(range(first, first + length))
+        if (not digits or set(above) <= set(digits)) and (first + length) * unit <= top:
+            digits = above
+    if is_dense and not digits and 100 * unit <= top:
         unit *= 10
     digits = digits or possible
     return Integers(unique=unique, first=digits[0] * unit, size=len(digits) * unit)
