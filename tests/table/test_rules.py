@@ -1,11 +1,13 @@
 import copy
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bird import rules
+from bird.table.rules.rows import CombinationIndex, RuleRows
 from bird.table.schema import Schema
 from table.ruled import independent, obeyed, orders, sample, texts
 
@@ -423,3 +425,14 @@ def test_a_rounded_time_between_two_dates(random, between):
     table["end"] = table["start"] + pd.to_timedelta(random.integers(10**6, size=500), "s")
     rows = sample(*Schema.fit(table.assign(stay=between(table)))[:2])
     assert len(rows) > 5000 and ((rows["stay"] - between(rows)).abs() < 1e-9).mean() > 0.99  # A tie may go either way.
+
+
+@pytest.mark.parametrize("values", [[0, 1, 2, 5, np.nan], [-1, 0.5, 2, 1e300], [0, 70_000, np.nan]])
+def test_finding_by_table_agrees_with_hashing(values):
+    rng = np.random.default_rng(0)
+    listed = CombinationIndex(list(rng.choice(values, (2, 6))))
+    cells = rng.choice([*values, 3, 6, 7, -1, 2.5, 2**32, np.inf], (2000, 2))
+    column = SimpleNamespace(positions=lambda block: block[:, 0])
+    found = RuleRows([column, column], [cells[:, :1], cells[:, 1:]]).find(listed, [0, 1])
+    np.testing.assert_array_equal(found, listed.find(list(cells.T)))
+    assert (found >= 0).any()

@@ -14,6 +14,7 @@ from bird.table.cells import Cells
 from bird.table.columns import boolean, category, clock, constant, date, duration, empty, identifier, number, pair
 from bird.table.columns.base import Column, Declined
 from bird.table.columns.date_notation import AmbiguousOrder
+from bird.table.columns.links import free_of_heaps
 from bird.table.identity import Finding, Owner
 from bird.table.madeup.look import Look
 from bird.table.temporal.layout import Layout
@@ -44,7 +45,9 @@ def detect(table: list[Cells], declared: Mapping[Hashable, str], seed: int) -> t
     # One table writes all its dates in one order.
     orders = {column.notation.day_first for column in columns.values() if isinstance(column, date.Date)} - {None}
     day_first = orders.pop() if len(orders) == 1 else None
-    return [columns.get(i) or convert(i, day_first) for i in range(len(table))], persons
+    converters = [columns.get(i) or convert(i, day_first) for i in range(len(table))]
+    free_of_heaps(converters, table)
+    return converters, persons
 
 
 def _check_type(label: Hashable, kind: object) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,10 +73,15 @@ class Encoder:
         """The frame of a matrix. Made-up values depend only on `seed` and each row's number, from `first_row`."""
         if matrix.ndim != 2 or matrix.shape[1] != len(self.fields):
             raise ValueError(f"matrix has shape {matrix.shape}, but this table has {len(self.fields)} fields")
-        matrix, rows = _by_column(matrix), np.arange(first_row, first_row + len(matrix), dtype=np.int64)
+        matrix = by_column(matrix)
+        return self.decode_blocks([matrix[:, column.span] for column in self.columns], seed=seed, first_row=first_row)
+
+    def decode_blocks(self, blocks: Sequence[Array], *, seed: int, first_row: int = 0) -> pd.DataFrame:
+        """As `decode`, given each column's fields."""
+        rows = np.arange(first_row, first_row + len(blocks[0]), dtype=np.int64)
         decoded = {
-            i: column.storage.wrap(column.decode(matrix[:, column.span], Draws(derive(seed, "column", i), rows)))
-            for i, column in enumerate(self.columns)
+            i: column.storage.wrap(column.decode(block, Draws(derive(seed, "column", i), rows)))
+            for i, (column, block) in enumerate(zip(self.columns, blocks, strict=True))
         }
         frame = pd.DataFrame(decoded, copy=False)
         frame.columns = self.labels
@@ -121,8 +126,9 @@ def _side_by_side(fields: list[Array], n_rows: int) -> Array:
     return matrix
 
 
-def _by_column(matrix: Array) -> Array:
-    if matrix.flags.f_contiguous:
+def by_column(matrix: Array) -> Array:
+    """The matrix with each column's cells next to each other."""
+    if matrix.flags.f_contiguous or matrix.ndim != 2:
         return matrix.astype(np.float64, copy=False)
     copy = np.empty(matrix.shape, order="F")
     block = max(_BLOCK_CELLS // matrix.shape[1], 64)

@@ -13,13 +13,13 @@ from bird.seeds import stream
 from bird.table import conditions, frames, stored
 from bird.table.completion import Completion
 from bird.table.conditions import Where
-from bird.table.encoder import Encoder
+from bird.table.encoder import Encoder, by_column
 from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.building import check_real_rows
 from bird.table.rules.checks import Named
 from bird.table.rules.declared import Predicate
 from bird.table.rules.fitting import declarations, fit_rules
-from bird.table.rules.rows import RuleRows, side_by_side
+from bird.table.rules.rows import RuleRows
 from bird.table.rules.ruleset import RuleSet
 
 
@@ -86,15 +86,13 @@ class Schema:
         """The rows that obey the predicates, among those that pass: by default, those that obey the other rules."""
         passes = self.rules.accept(rows) if passes is None else passes
         if self.predicates and passes.any():
-            frame = self.encoder.decode(side_by_side(rows.blocks, len(rows))[passes], seed=0)
+            frame = self.encoder.decode_blocks(rows.take(passes).blocks, seed=0)
             passes[passes] = np.all([_run(predicate, frame) for predicate in self.predicates], axis=0)
         return passes
 
     def decode(self, matrix: Array, *, seed: int, first_row: int = 0) -> pd.DataFrame:
         """The frame of generated rows. Made-up values depend only on `seed` and the row's number."""
-        if self.rules.steps:
-            matrix = side_by_side(self.rules.expand(matrix).blocks, len(matrix))
-        return self.encoder.decode(matrix, seed=seed, first_row=first_row)
+        return self.encoder.decode_blocks(self.rules.expand(by_column(matrix)).blocks, seed=seed, first_row=first_row)
 
     def deliver(self, frame: pd.DataFrame) -> Any:
         """A decoded frame as the kind of table that was fitted."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -25,16 +26,19 @@ class Grid:
     """Numbers are (offset + k * stride) / 10**decimals, or anything if `decimals` is None.
 
     A field holds the number less the offset. A sentinel is a common code off the grid, such as -999 among hundreds;
-    the field holds it at a free point of the grid beside it, its seat. `single` marks numbers that were once float32.
+    the field holds it at a free point of the grid beside it, its seat. `single` marks numbers that were once float32,
+    and were then widened, printed in the fewest digits, or rounded to the grid. `exact` lists the common values whose
+    last bits would otherwise change.
     """
 
     decimals: int | None = None
     stride: int = 1
     offset: int = 0
     digits: int = 0
-    single: Literal["", "widened", "printed"] = ""
+    single: Literal["", "widened", "printed", "rounded"] = ""
     sentinels: list[float] = field(default_factory=list)
     seats: list[int] = field(default_factory=list)
+    exact: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         require(0 <= (self.decimals or 0) <= MAX_DECIMALS and 0 <= self.digits <= 17, "a number's precision")
@@ -42,6 +46,12 @@ class Grid:
 
     @property
     def step(self) -> float:
+        """What the field is a multiple of."""
+        return self.spacing
+
+    @property
+    def spacing(self) -> float:
+        """What the distance between two numbers is a multiple of, sentinels aside."""
         return 0.0 if self.decimals is None else self.stride / self._scale
 
     @property
@@ -57,17 +67,45 @@ class Grid:
         return np.where(np.abs(points) < 2**53, points * self.stride / self._scale, numbers)
 
     def from_field(self, values: Array) -> Array:
-        numbers = values
-        if self.step == 1 and not self.sentinels and not self.offset:
+        numbers = self._decoded(values)
+        if not self.exact:
+            return numbers
+        images, exact = self._images
+        at = np.searchsorted(images[:-1], numbers)
+        return np.where(images[at] == numbers, exact[at], numbers)
+
+    @cached_property
+    def _images(self) -> tuple[Array, Array]:
+        exact = np.sort(self.exact)
+        return self._decoded(self.to_field(exact)), exact
+
+    def _decoded(self, values: Array) -> Array:
+        numbers = values = _through_single(values, "widened") if self.single == "rounded" else values
+        if self.spacing == 1 and not self.sentinels and not self.offset:
             numbers = np.rint(values)
         elif self.decimals is not None:
-            points = np.rint(np.clip(values, -1e200, 1e200) / self.step)
+            points = np.rint(np.clip(values, -1e200, 1e200) / self.spacing)
             numbers = np.where(np.abs(points) < 2**53, (points * self.stride + self.offset) / self._scale, values)
             for sentinel, seat in zip(self.sentinels, self.seats, strict=True):
                 numbers[points == seat] = sentinel
+        if self.digits and self.single == "rounded":  # Rounding twice would change some last digits.
+            numbers = np.where(np.abs(values) >= self.spacing * 10.0**self.digits, values, numbers)
         if self.digits:
-            numbers = _round_digits(numbers, self.digits)
-        return _through_single(numbers, self.single) if self.single else numbers + 0.0  # no negative zero
+            numbers = round_digits(numbers, self.digits)
+        if self.single in ("widened", "printed"):
+            numbers = _through_single(numbers, self.single)
+        return numbers + 0.0  # no negative zero
+
+    def rounded(self, numbers: Array) -> Array:
+        """The numbers as a column without sentinels stores them."""
+        return Grid._decoded(self, numbers - self.offset / self._scale)
+
+    def resolution(self, numbers: Array) -> Array:
+        """How far apart the stored numbers lie around each."""
+        sizes = np.maximum(np.abs(numbers), 1e-30)
+        last_digits = 10.0 ** (np.floor(np.log10(sizes)) + 1 - self.digits) if self.digits else np.zeros(len(sizes))
+        last_bits = np.spacing(sizes.astype(np.float32)) if self.single else 0.0
+        return np.asarray(np.maximum(last_digits, self.spacing) + last_bits * (1 + (self.single == "printed")))
 
     def bounds(self, low: float, high: float) -> tuple[float, float]:
         """The field's range for the numbers from `low` to `high`."""
@@ -165,16 +203,30 @@ def _with_precision(grid: Grid, values: Array) -> Grid:
     fine = np.sum(np.abs(values) >= grid.step * 2**25) >= 2 * _WINDOW
     if fine and digits > 7:
         for single in ("widened", "printed"):
-            if all(np.array_equal(_through_single(part, single), part) for part in (sample, values)):
-                return replace(grid, single=single, decimals=grid.decimals if grid.step >= 1 else None)
-    return replace(grid, digits=digits) if limited and digits <= 15 else grid
+            option = replace(grid, single=single, decimals=grid.decimals if grid.step >= 1 else None)
+            if all(_is_near(_through_single(part, single), part) for part in (sample, values)):
+                return option
+    grid = replace(grid, digits=digits) if limited and digits <= 15 else grid
+    return replace(grid, single="rounded") if _was_single(grid, sample) and _was_single(grid, values) else grid
+
+
+def _was_single(grid: Grid, values: Array) -> bool:
+    """Whether each value is a float32, rounded to a grid that is fine enough to tell."""
+    single, resolution = values.astype(np.float32), grid.resolution(values)
+    tells = np.sum(2 * resolution < np.spacing(np.abs(single))) >= 3 * _WINDOW and not (grid.offset or grid.sentinels)
+    return bool(tells and np.all(np.abs(single - values) <= resolution / 2 + 5e-16 * np.abs(values)))
+
+
+def _is_near(rounded: Array, values: Array) -> bool:
+    """Equal, but for the last bits, which fast readers of text get wrong."""
+    return bool(np.all(np.abs(rounded - values) <= 5e-16 * np.abs(values)))
 
 
 def _has_digits(values: Array, digits: int) -> bool:
-    return bool(np.all(np.abs(_round_digits(values, digits) - values) <= 3e-16 * np.abs(values)))
+    return _is_near(round_digits(values, digits), values)
 
 
-def _round_digits(values: Array, digits: int) -> Array:
+def round_digits(values: Array, digits: int) -> Array:
     sizes = np.abs(values)
     shifts = digits - 1 - np.floor(np.log10(np.where(sizes > 1e-280, sizes, 1.0)))
     # Whole powers of ten are exact, and their inverses are not.
@@ -183,8 +235,9 @@ def _round_digits(values: Array, digits: int) -> Array:
 
 
 def _through_single(values: Array, how: str) -> Array:
-    single = values.astype(np.float32)
-    return arrow.floats(pa.array(single)) if how == "printed" else single.astype(np.float64)
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    return np.where(np.isinf(single), values, arrow.floats(pa.array(single)) if how == "printed" else single)
 
 
 def _mode(values: Array) -> int:

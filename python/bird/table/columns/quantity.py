@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bird.encoded import Array, Condition, Field
 from bird.table.cells import Cells
-from bird.table.columns import grid, marks
+from bird.table.columns import grid, habits, marks
 from bird.table.columns.grid import Grid
 from bird.table.columns.marks import Marked
 
@@ -40,6 +40,8 @@ class Quantity(Marked):
         numbers = notation.read(cells.distinct)
         found = marks.fit(cells, np.isfinite(numbers), what, declared=declared)
         steps = grid.fit(numbers, cells)
+        if cls.kind == "number":
+            steps = habits.fit(steps, numbers, cells)
         return cls(
             storage=cells.storage,
             reason=f"{what} {steps}" if cls.kind == "number" else f"{what}, as seconds {steps}",

@@ -13,7 +13,7 @@ from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Rule
 from bird.table.rules.dates import DAY, end_of_day
 from bird.table.rules.expression import Expression
-from bird.table.rules.rows import CombinationIndex, RuleRows
+from bird.table.rules.rows import CombinationIndex, RuleRows, least_step
 from bird.table.stored import require
 
 _NOISE = 1e-13
@@ -64,8 +64,7 @@ class Comparison(Rule):
 
     def _margin(self, rows: RuleRows, column: int) -> float:
         """What makes the end of a strict range round to the next number inside it."""
-        converter = rows.columns[column]
-        return 0.51 * converter.fields[0].step if self.strict and converter.kind == "number" else 0.0
+        return 0.51 * least_step(rows.columns[column]) * self.strict
 
 
 @dataclass(kw_only=True)

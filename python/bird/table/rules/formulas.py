@@ -13,7 +13,7 @@ from bird.table.rules.allowed import Allowed, Limits
 from bird.table.rules.base import Derivation
 from bird.table.rules.dates import DATE_PARTS, DAY, MOMENT_PARTS
 from bird.table.rules.expression import FLOORED, Expression, Values
-from bird.table.rules.rows import RuleRows
+from bird.table.rules.rows import RuleRows, spacing
 from bird.table.stored import require
 
 _MAX_POINTS = 300_000  # So many combinations of the sources are tried one by one.
@@ -228,11 +228,11 @@ def _is_linear(expression: Expression) -> bool:
 
 def agrees(rows: RuleRows, target: int, result: Array) -> Array:
     """Whether each cell is the result as the column rounds it; a tie may go either way, and a gap passes."""
-    actual, converter = rows[target], rows.columns[target]
+    actual, step = rows[target], spacing(rows.columns[target])
     sizes = np.abs(actual)
-    if converter.kind == "number" and not converter.fields[0].step:
+    if step == 0:
         # Such a column may have been computed in single precision, from terms larger than itself.
         slack = 1e-6 * sizes + 1e-7 * np.median(np.nan_to_num(sizes[:1000]))
     else:
-        slack = 1e-13 * sizes + 1e-6 * converter.fields[0].step * (converter.kind == "number")
+        slack = 1e-13 * sizes + 1e-6 * (step or 0)
     return ~(np.abs(result - actual) > np.abs(result - rows.rounded(target, result)) + slack)

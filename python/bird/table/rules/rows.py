@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,10 @@ from bird.table.columns.base import Column
 from bird.table.columns.category import Category
 from bird.table.columns.date import Date
 from bird.table.columns.marks import Marked
+from bird.table.columns.number import Number
 from bird.table.columns.quantity import Quantity
+
+_TABLE_CELLS = 2**16
 
 
 def is_label(column: Column) -> bool:
@@ -22,6 +26,16 @@ def is_label(column: Column) -> bool:
 
 def is_quantity(column: Column) -> bool:
     return isinstance(column, Quantity | Date)
+
+
+def spacing(column: Column) -> float | None:
+    """What the distances between a number's positions are multiples of, with 0 for nothing. Others give None."""
+    return column.grid.spacing if isinstance(column, Number) else None
+
+
+def least_step(column: Column) -> float:
+    """How near two positions of a number can lie, and 0 for other columns."""
+    return max(column.grid.spacing, column.grid.step) if isinstance(column, Number) else 0.0
 
 
 def has_values(column: Column) -> bool:
@@ -58,7 +72,7 @@ class RuleRows:
         self.given: Array | None = None
         self.lenient = False
         self._positions: dict[int, Array] = {}
-        self._coded: dict[int, tuple[Array, Array]] = {}
+        self._slots: dict[int, Array] = {}
 
     @classmethod
     def of(cls, columns: Sequence[Column], matrix: Array) -> RuleRows:
@@ -95,17 +109,28 @@ class RuleRows:
     def write_block(self, column: int, block: Array, where: Array | None = None) -> None:
         self.blocks[column] = block if where is None else np.where(where[:, None], block, self.blocks[column])
         self._positions.pop(column, None)
-        self._coded.pop(column, None)
+        self._slots.pop(column, None)
 
     def find(self, listed: CombinationIndex, columns: Sequence[int]) -> Array:
-        """`listed.find` for some columns. Many rules share a few columns of few values, which are hashed only once."""
-        for column in set(columns) - set(self._coded):
-            self._coded[column] = pd.factorize(self[column], use_na_sentinel=False)
-        codes, values = zip(*(self._coded[column] for column in columns), strict=True)
-        if not 0 < math.prod(map(len, values)) < len(self):
+        """`listed.find` for some columns. Many rules share a few columns of codes, which need no hashing."""
+        if (table := listed.table) is None:
             return listed.find([self[column] for column in columns])
-        grid = np.meshgrid(*values, indexing="ij")
-        return listed.find([cells.ravel() for cells in grid]).reshape(grid[0].shape)[codes]
+        cells = np.zeros(len(self), np.int32)
+        for column, size in zip(columns, table.shape, strict=True):
+            if column not in self._slots:
+                self._slots[column] = _slots(self[column])
+            cells *= size
+            cells += np.minimum(self._slots[column], size - 1)
+        return table.take(cells)
+
+
+def _slots(positions: Array) -> Array:
+    """0 for a gap, one more than itself for a small whole number, and `_TABLE_CELLS` for the rest."""
+    with np.errstate(invalid="ignore"):
+        whole = positions.astype(np.int32)
+    slots = np.where((whole == positions) & (whole >= 0) & (whole < _TABLE_CELLS), whole + 1, np.int32(_TABLE_CELLS))
+    slots[np.isnan(positions)] = 0
+    return slots
 
 
 def side_by_side(blocks: Sequence[Array], n_rows: int) -> Array:
@@ -116,7 +141,7 @@ class CombinationIndex:
     """Distinct combinations of positions, numbered in order of first appearance. A gap counts as a value."""
 
     def __init__(self, columns: Sequence[Array]) -> None:
-        self._steps = []
+        self._columns, self._steps = columns, []
         self.codes = np.zeros(len(columns[0]), np.int64)
         for positions in columns:
             codes, values = pd.factorize(positions, use_na_sentinel=False)
@@ -127,6 +152,17 @@ class CombinationIndex:
 
     def __len__(self) -> int:
         return len(self.first)
+
+    @cached_property
+    def table(self) -> Array | None:
+        """What `find` gives for all slots, if they are few. Each axis ends in one for all values beyond its last."""
+        slots = tuple(_slots(positions[self.first]) for positions in self._columns)
+        shape = [int(own.max(initial=0)) + 2 for own in slots]
+        if math.prod(shape) > _TABLE_CELLS:
+            return None
+        table = np.full(shape, -1, np.int32)
+        table[slots] = np.arange(len(self))
+        return table
 
     def find(self, columns: Sequence[Array]) -> Array:
         """The number of each row's combination, or -1."""

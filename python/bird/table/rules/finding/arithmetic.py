@@ -19,6 +19,7 @@ from bird.table.rules.finding.formulas import verified
 from bird.table.rules.finding.regression import centred, least_squares, sparse_fit
 from bird.table.rules.finding.survey import HUGE, MIN_SUPPORT, Survey
 from bird.table.rules.formulas import Formula, agrees
+from bird.table.rules.rows import least_step
 
 _FIT_ROWS = 200
 _PARTNERS = 100  # A wide table offers each target so many columns beside it, and so many that correlate with it.
@@ -82,7 +83,7 @@ def _coarseness(survey: Survey, index: int) -> tuple[float, float]:
     cells = cells[np.abs(cells) < HUGE]
     if len(distinct := np.unique(cells)) < 2:
         return math.inf, 0.0
-    step = converter.fields[0].step if converter.kind == "number" else np.diff(distinct).min()
+    step = least_step(converter) if converter.kind == "number" else np.diff(distinct).min()
     size = cells.std() if converter.kind == "date" else np.abs(cells).mean()
     return step / size, -size
 

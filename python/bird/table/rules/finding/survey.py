@@ -17,7 +17,7 @@ from bird.table.rules.base import Derivation, Rule
 from bird.table.rules.expression import quoted
 from bird.table.rules.formulas import Span
 from bird.table.rules.lookups import Blank
-from bird.table.rules.rows import RuleRows, has_words, is_label, is_quantity
+from bird.table.rules.rows import RuleRows, has_words, is_label, is_quantity, spacing
 
 SAMPLE_ROWS = 4000
 MIN_SUPPORT = 20  # Chance would have to break a rule in so many rows before its holding counts.
@@ -89,9 +89,7 @@ class Survey:
 
     def span(self, column: int) -> Span:
         if column not in self._spans:
-            converter = self.columns[column]
-            step = converter.fields[0].step if converter.kind == "number" else None
-            span = self.span_of(self.rows[column], step)
+            span = self.span_of(self.rows[column], spacing(self.columns[column]))
             low, high = sorted(self.rows.rounded(column, np.array([span.low, span.high])).tolist())
             self._spans[column] = Span(low, high, span.step) if low <= high else span
         return self._spans[column]
