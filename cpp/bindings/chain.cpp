@@ -60,7 +60,6 @@ std::vector<Losses> descend_links(const Chain& chain, const ChainRows& training,
                         job["n_steps"].cast<int>(),
                         job["rate"].cast<float>(),
                         job["decay"].cast<float>(),
-
                         job["lasso"].cast<float>(),
                         job["skip_lasso"].cast<float>(),
                         job["memory"].cast<float>(),

@@ -5,10 +5,13 @@
 namespace bird::bindings {
 namespace {
 
-// From (bins, labels, weights).
-Examples read_examples(const py::tuple& examples) {
-  return {matrix(examples[0].cast<Array<std::uint8_t>>()), span(examples[1].cast<Array<float>>()),
-          span(examples[2].cast<Array<float>>())};
+py::tuple boost_rows(const Array<std::uint8_t>& bins, const Array<float>& labels, const Array<float>& weights,
+                     const py::dict& options) {
+  const BoostSettings settings = read_settings(options);
+  return write_boosted(released([&] {
+    const Matrix<const std::uint8_t> rows = matrix(bins);
+    return boost({rows, span(labels), span(weights)}, Examples(rows.n_columns), settings);
+  }));
 }
 
 }  // namespace
@@ -27,7 +30,8 @@ BoostSettings read_settings(py::handle settings) {
   return {settings["max_trees"].cast<int>(),      settings["n_leaves"].cast<int>(),
           settings["patience"].cast<int>(),       settings["rate"].cast<float>(),
           settings["penalty"].cast<float>(),      settings["feature_share"].cast<float>(),
-          settings["memory_price"].cast<float>(), settings["seed"].cast<std::uint64_t>()};
+          settings["memory_price"].cast<float>(), settings["sure_gradient"].cast<float>(),
+          settings["max_seconds"].cast<double>(), settings["seed"].cast<std::uint64_t>()};
 }
 
 py::tuple write_boosted(const Boosted& boosted) {
@@ -40,11 +44,7 @@ py::tuple write_boosted(const Boosted& boosted) {
 }
 
 void bind_trees(py::module_& module) {
-  module.def("boost", [](const py::tuple& training, const py::tuple& validation, const py::dict& options) {
-    Examples seen = read_examples(training), unseen = read_examples(validation);
-    const BoostSettings settings = read_settings(options);
-    return write_boosted(released([&] { return boost(std::move(seen), std::move(unseen), settings); }));
-  });
+  module.def("boost", &boost_rows);
   module.def("thin", [](const Array<std::uint8_t>& bins, int n_halvings, std::uint64_t seed) {
     return array(released([&] { return thin(matrix(bins), n_halvings, seed); }));
   });

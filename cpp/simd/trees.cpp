@@ -8,13 +8,27 @@ namespace {
 constexpr int kWidth = 4 * kLanes, kVectors = kBlock / kWidth;
 using Bytes = std::uint8_t __attribute__((vector_size(kWidth), may_alias));
 
+#if defined(__AVX2__)
+// The first values of a tree in one register, from which a shuffle looks them up.
+Floats first_values(const float* values, int n_leaves) {
+  if (n_leaves >= kLanes) return load(values);
+#if defined(__AVX512F__)
+  return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1 << n_leaves) - 1), values);
+#else
+  const Ints lane = {0, 1, 2, 3, 4, 5, 6, 7};
+  return _mm256_maskload_ps(values, (__m256i)(lane < n_leaves));
+#endif
+}
+#endif
+
 void add_leaves(const float* values, int n_leaves, const Bins& leaves, Lanes& sums) {
 #if defined(__AVX2__)
-  if (n_leaves % (2 * kLanes) == 0 || n_leaves == kLanes) {  // look the values up in registers
+  if (n_leaves < kLanes || n_leaves % kLanes == 0) {
+    const Floats firsts = first_values(values, n_leaves);
     for (int row = 0; row < kBlock; row += kLanes) {
       Ints leaf;
       for (int i = 0; i < kLanes; ++i) leaf[i] = leaves.at[row + i];
-      Floats value = __builtin_shuffle(load(values), leaf);
+      Floats value = __builtin_shuffle(firsts, leaf);
       for (int first = kLanes; first < n_leaves; first += kLanes) {
         value = leaf >= first ? __builtin_shuffle(load(values + first), leaf) : value;
       }

@@ -40,9 +40,9 @@ float walk_one_row(const Trees& trees, const std::uint8_t* row) {
 
 TEST("boosted trees learn a rule, and a block of rows gets what each would alone") {
   const Labelled training(4001), unseen(997);
-  for (const int n_leaves : {5, 8, 16, 32}) {
+  for (const int n_leaves : {4, 5, 8, 16, 32}) {
     const Boosted boosted =
-        boost(training.examples(), unseen.examples(), {40, n_leaves, 5, 0.3f, 1, 1, 0, 7});
+        boost(training.examples(), unseen.examples(), {40, n_leaves, 5, 0.3f, 1, 1, 0, 0.8f, INFINITY, 7});
     const std::vector<float> sums = boosted.trees.predict(unseen.bins);
     CHECK(boosted.gain > 0.6);
     for (std::size_t i = 0; i < sums.size(); ++i) {
@@ -50,6 +50,14 @@ TEST("boosted trees learn a rule, and a block of rows gets what each would alone
       CHECK((sums[i] > 0) == (unseen.labels[i] > 0));
     }
   }
+}
+
+TEST("boosting begins no tree once its time is up") {
+  const auto n_trees = [](double seconds) {
+    return boost(Labelled(999).examples(), Examples(3), {9, 4, 5, 0.1f, 1, 1, 0, 0.8f, seconds, 7})
+        .trees.size();
+  };
+  CHECK(n_trees(0) == 0 && n_trees(INFINITY) == 9);
 }
 
 TEST("trees that read a feature which is not there are refused") {

@@ -20,7 +20,8 @@ from bird.mixture.executor import Executor
 from bird.mixture.recipe import Recipe
 from bird.model.drawing import Drawing
 from bird.model.model import Model
-from bird.model.training import Settings, fit_model
+from bird.model.settings import Settings
+from bird.model.training import fit_model
 from bird.progress import progress_bar
 from bird.seeds import derive, seed_of
 

@@ -29,18 +29,16 @@ class Boosting:
     penalty: float = 10.0
     feature_share: float = 0.6
     memory_price: float = 0.0
+    sure_gradient: float = 0.8
+    max_seconds: float = np.inf
 
 
-def classify(
-    training: tuple[Array, Array], validation: tuple[Array, Array] | None, settings: Boosting
-) -> tuple[State, float, float]:
-    """Trees for the log odds of the first set of binned rows against the second, as if both were as large.
-
-    Returns them with their gain in log loss on the validation rows, and the work done.
-    """
-    validation = validation or (training[0][:0], training[1][:0])
-    trees, gain, cells = _core.boost(_examples(*training), _examples(*validation), asdict(settings))
-    return trees, gain, CELL_SECONDS * cells
+def classify(first: Array, second: Array, settings: Boosting) -> tuple[State, float]:
+    """Trees for the log odds of the first binned rows against the second, as if both were as many, and the work."""
+    sizes = [len(first), len(second)]
+    labels, weights = np.repeat([1, 0], sizes), np.repeat([1, sizes[0] / max(sizes[1], 1)], sizes)
+    trees, _, cells = _core.boost(np.vstack([first, second]), labels, weights, asdict(settings))
+    return trees, CELL_SECONDS * cells
 
 
 class Detector:
@@ -58,7 +56,7 @@ class Detector:
     def auc(self, fakes: Array, budget: Budget) -> float:
         """How well it tells `n_fakes` or more binned rows from real ones."""
         taught, tested = np.split(fakes, [2 * len(self._taught)])
-        trees, _, work = classify((self._taught, taught), None, self._settings)
+        trees, work = classify(self._taught, taught, self._settings)
         budget.spend(work)
         return area_under_curve(predict(trees, self._tested), predict(trees, tested))
 
@@ -82,8 +80,3 @@ def area_under_curve(first: Array, second: Array) -> float:
     return float(
         np.mean(np.searchsorted(second, first, "left") + np.searchsorted(second, first, "right")) / len(second) / 2
     )
-
-
-def _examples(first: Array, second: Array) -> tuple[Array, Array, Array]:
-    sizes = [len(first), len(second)]
-    return np.vstack([first, second]), np.repeat([1, 0], sizes), np.repeat([1, sizes[0] / max(sizes[1], 1)], sizes)

@@ -8,7 +8,7 @@ from bird.budget import Budget
 from bird.encoded import Field
 from bird.generators import Generator, Rows
 from bird.mixture import critic
-from bird.mixture.critic import finish_critic, try_critic
+from bird.mixture.critic import fit_critic
 from bird.mixture.fitting import Fit
 from bird.mixture.mixture import Component, Mixture
 from bird.mixture.recipe import Recipe
@@ -56,6 +56,11 @@ def alone(name):
     return Mixture(SPACE, [Component(Fixed(name), 1.0, "")])
 
 
+def criticise(name, rows=REAL, places=None):
+    places = np.random.default_rng(0).random(len(rows)) if places is None else places
+    return fit_critic(SPACE, Rows.of(rows), places, alone(name), Budget(9), 0)
+
+
 def test_the_area_under_the_curve_is_scikit_learns():
     scores = np.random.default_rng(0).integers(0, 9, 300) + np.repeat([1, 0], [100, 200])
     expected = roc_auc_score(np.repeat([1, 0], [100, 200]), scores)
@@ -75,8 +80,7 @@ def test_the_papers_reward_cannot_see_copying():
 
 def test_a_critic_sharpens_a_blurred_tie_and_keeps_marginals_and_rare_classes():
     mixture = alone("blurred")
-    trial = try_critic(SPACE, ROWS, mixture, Budget(9), 0)
-    mixture.critic = finish_critic(SPACE, Rows.of(REAL), mixture, trial, Budget(9), 0)
+    mixture.critic = criticise("blurred")
     rows = mixture.propose(200_000, 1)
     assert len(rows) / 200_000 == pytest.approx(mixture.acceptance, abs=0.01)
     assert np.corrcoef(rows[:, 0], rows[:, 1])[0, 1] > 0.92  # 0.8 without the critic, and 0.954 in truth
@@ -88,17 +92,25 @@ def test_a_critic_sharpens_a_blurred_tie_and_keeps_marginals_and_rare_classes():
 
 def test_a_critic_is_cut_short_before_it_favours_training_rows_much(monkeypatch):
     def gap():
-        trial = try_critic(SPACE, ROWS, alone("blurred"), Budget(9), 0)
-        seen, unseen = (predict(trial.trees, SPACE.bins(rows.values)).mean() for rows in (ROWS, ROWS.validation))
-        return trial.weight * (seen - unseen)
+        trees = criticise("blurred", REAL[:400]).trees
+        return predict(trees, SPACE.bins(REAL[:400])).mean() - predict(trees, SPACE.bins(truth(50_000, 1))).mean()
 
     limited = gap()
     monkeypatch.setattr(critic, "GAP_PER_COLUMN", np.inf)
     assert limited < 0.35 < gap()
 
 
-def test_there_is_no_critic_for_rows_that_are_right():
-    assert try_critic(SPACE, ROWS, alone("true"), Budget(9), 0) is None
+def test_critics_are_seldom_kept_for_rows_that_are_right():
+    assert sum(criticise("true", truth(1000, seed)) is not None for seed in range(10, 18)) <= 3
+
+
+def test_a_persons_other_rows_do_not_bear_a_critic_out():
+    def n_kept(places):
+        return sum(criticise("true", np.repeat(truth(400, seed), 4, axis=0), places) is not None for seed in range(8))
+
+    places = np.random.default_rng(0).random(1600)
+    assert n_kept(np.repeat(places[:400], 4)) <= 3
+    assert n_kept(places) == 8
 
 
 def test_a_fit_keeps_only_the_best_member():

@@ -46,7 +46,7 @@ def fit(name):
         model = bird.Synthesizer(
             _tiny("arf"), n_clusters=2, preset=Recipe(whole_table=False, seconds=3), random_state=0
         )
-        with patch("bird.mixture.critic.MAX_TREES", 16):
+        with patch("bird.mixture.critic.USUAL_TREES", 8):
             model.fit(table)
         assert model.model_.mixture.critic and len(model.model_.mixture.components) == 2
         return model

@@ -13,7 +13,6 @@ from pandas.testing import assert_frame_equal
 import bird
 from bird.generators.gmm import GaussianMixture
 from bird.mixture.recipe import Recipe
-from bird.model import training
 from bird.model.source import PAGE_ROWS
 from product.common import patients, quick
 
@@ -76,7 +75,7 @@ def test_a_cluster_fits_the_model_that_one_machine_does(client, table, tmp_path,
 
 
 def test_a_dask_frame_and_its_parquet_folder_give_the_model_of_the_same_rows(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "ROW_LIMITS", (400, 400))
+    monkeypatch.setattr("bird.model.settings.ROW_LIMITS", (400, 400))
     frame = dd.from_pandas(patients(1500), npartitions=7)
     frame.to_parquet(tmp_path / "parts")
     expected = quick().fit(frame.compute()).sample()

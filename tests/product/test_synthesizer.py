@@ -14,7 +14,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
 import bird
-from bird.model import training
 from bird.model.source import PAGE_ROWS
 from bird.table.files import reading
 from product.common import Broken, Independent, patients, quick
@@ -108,7 +107,7 @@ def test_a_file_is_read_once_and_may_have_decimal_commas(table, tmp_path, monkey
 
 
 def test_a_table_too_large_to_fit_whole_gives_the_same_model_from_a_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "ROW_LIMITS", (400, 400))
+    monkeypatch.setattr("bird.model.settings.ROW_LIMITS", (400, 400))
     table = patients(2000)
     table.to_parquet(tmp_path / "large.parquet")
     rows = quick().fit(table).sample()

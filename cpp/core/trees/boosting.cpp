@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "core/parallel.hpp"
@@ -13,8 +15,6 @@ namespace {
 // A gradient and its second derivative, added in one instruction.
 using Slope = float __attribute__((vector_size(8)));
 
-// A row joins a tree with a chance of its gradient over this, so rows that are already right cost nothing.
-constexpr float kSureGradient = 0.8f;
 constexpr std::size_t kFeatureGroup = 4;
 constexpr std::size_t kCellsWorthThreads = 100'000;
 
@@ -69,6 +69,11 @@ class Grower {
       best->best.leaf = static_cast<std::uint16_t>(best - leaves_.begin());
       trees.splits.push_back(best->best);
       divide(*best, leaves_[n]);
+      if (n + 1 < settings_.n_leaves) {
+        examine_children(*best, leaves_[n]);
+      } else {
+        total_children(*best, leaves_[n]);
+      }
     }
     if (n == 1) return false;
     for (int k = 0; k < settings_.n_leaves; ++k) {
@@ -82,24 +87,31 @@ class Grower {
 
  private:
   void choose_rows_and_features() {
-    members_.resize(n_rows_);
-    std::size_t n = 0;
+    members_.clear();
     for (std::size_t b = 0; b < examples_.n_blocks(); ++b) {
-      Lanes p, chance, first, second;
+      const Lanes &weights = examples_.weights[b], &labels = examples_.labels[b];
+      Lanes p, chance;
+      std::uint16_t lots[kBlock];
       density_loops().logistic(examples_.margins[b], p);
-      for (int i = 0; i < kBlock; ++i) {
-        const float weight = examples_.weights[b].at[i], error = p.at[i] - examples_.labels[b].at[i];
-        chance.at[i] = std::min(1.0f, std::abs(error) * weight * (1 / kSureGradient));
-        const float scale = weight / (chance.at[i] + 1e-12f);
-        first.at[i] = error * scale, second.at[i] = p.at[i] * (1 - p.at[i]) * scale;
+      for (int i = 0; i < kBlock; i += 4) {
+        const std::uint64_t bits = random_.bits();
+        std::memcpy(lots + i, &bits, sizeof bits);
       }
+      const float per_gradient = 1 / settings_.sure_gradient;
+      std::uint8_t is_drawn[kBlock], drawn[kBlock + 1];
       for (int i = 0; i < kBlock; ++i) {
-        members_[n] = {static_cast<std::uint32_t>(b * kBlock + i), Slope{first.at[i], second.at[i]}};
-        n += random_.uniform() < chance.at[i];
+        chance.at[i] = std::min(1.0f, std::abs(p.at[i] - labels.at[i]) * weights.at[i] * per_gradient);
+        is_drawn[i] = (lots[i] + 0.5f) * 0x1p-16f < chance.at[i];
+      }
+      int n_drawn = 0;
+      for (std::uint8_t i = 0; i < kBlock; ++i) drawn[n_drawn] = i, n_drawn += is_drawn[i];
+      for (const int i : std::span(drawn, n_drawn)) {
+        const Slope slope = {p.at[i] - labels.at[i], p.at[i] * (1 - p.at[i])};
+        members_.push_back(
+            {static_cast<std::uint32_t>(b * kBlock + i), slope * (weights.at[i] / chance.at[i])});
       }
     }
-    members_.resize(n);
-    cells_ += 8.0 * n_rows_;
+    cells_ += 4.0 * n_rows_ + 4.0 * members_.size();
     features_ = varied_;
     random_.shuffle(features_);
     const auto wanted = static_cast<std::size_t>(std::ceil(settings_.feature_share * features_.size()));
@@ -189,9 +201,18 @@ class Grower {
     std::copy_n(spare_.begin(), n_moved, members_.begin() + n_stay);
     cells_ += 2.0 * (parent.end - parent.begin);
     moved.begin = n_stay, moved.end = parent.end, parent.end = n_stay;
+  }
 
-    // Only the smaller child is counted; the other's histogram is what remains of the parent's.
-    const bool moved_is_smaller = n_moved < parent.end - parent.begin;
+  // All that the last split needs.
+  void total_children(Leaf& parent, Leaf& moved) const {
+    moved.total = Slope{};
+    for (std::size_t i = moved.begin; i < moved.end; ++i) moved.total += members_[i].slope;
+    parent.total -= moved.total;
+  }
+
+  // Only the smaller child is counted; the other's histogram is what remains of the parent's.
+  void examine_children(Leaf& parent, Leaf& moved) {
+    const bool moved_is_smaller = moved.end - moved.begin < parent.end - parent.begin;
     if (!moved_is_smaller) parent.histogram.swap(moved.histogram), moved.total = parent.total;
     Leaf &small = moved_is_smaller ? moved : parent, &large = moved_is_smaller ? parent : moved;
     count(small);
@@ -255,7 +276,11 @@ Boosted boost(Examples training, Examples validation, const BoostSettings& setti
   };
   const double first_loss = priced_loss();
   int n_best = 0;
-  while (trees.size() < settings.max_trees && trees.size() - n_best < settings.patience &&
+  const auto has_time = [&, start = std::chrono::steady_clock::now()] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() <
+           settings.max_seconds;
+  };
+  while (trees.size() < settings.max_trees && trees.size() - n_best < settings.patience && has_time() &&
          grower.grow(trees)) {
     add_last_tree(trees, training), add_last_tree(trees, validation);
     const double gain = first_loss - priced_loss();

@@ -48,6 +48,9 @@ struct BoostSettings {
   float rate, penalty;  // the learning rate, and the L2 penalty on leaf values
   float feature_share;  // of the features that a tree may use
   float memory_price;   // of each unit by which the training rows gain more than the validation rows
+  // A row joins a tree with a chance of its weighted gradient over this, so rows that are right cost nothing.
+  float sure_gradient;
+  double max_seconds;  // of the wall clock, after which no tree is begun
   std::uint64_t seed;
 };
 

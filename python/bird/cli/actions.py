@@ -24,7 +24,7 @@ from bird.table.schema import Schema
 
 if TYPE_CHECKING:
     from bird.distributed import Cluster
-    from bird.model.training import Settings
+    from bird.model.settings import Settings
 
 
 class Command(SimpleNamespace, o.Running, o.Remote, o.Asking, o.Fitting, o.Typing, o.Ruling, o.Reading):
@@ -115,7 +115,7 @@ class Command(SimpleNamespace, o.Running, o.Remote, o.Asking, o.Fitting, o.Typin
 
     @cached_property
     def _settings(self) -> Settings:
-        from bird.model.training import Settings
+        from bird.model.settings import Settings
 
         return Settings(
             generators=None if self.generators is None else [name.strip() for name in self.generators.split(",")],
@@ -129,7 +129,7 @@ class Command(SimpleNamespace, o.Running, o.Remote, o.Asking, o.Fitting, o.Typin
         )
 
     def _read_for_fit(self) -> Subsample:
-        from bird.model.training import read_for_fit
+        from bird.model.settings import read_for_fit
 
         return read_for_fit(self.table, self._settings, self._seed, **self._reading)
 

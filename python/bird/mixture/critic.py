@@ -2,49 +2,55 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
+from bird import _core, threads
 from bird.budget import Budget
 from bird.encoded import Array, State
 from bird.generators import Rows
+from bird.mixture.raking import rake
 from bird.mixture.reward import Sampler
 from bird.seeds import derive, stream
 from bird.space import Space
 from bird.trees import CELL_SECONDS, Boosting, classify, predict
 
+N_FOLDS = 4
 MAX_REAL_ROWS = 50_000
 # The fakes that teach a set of trees: so many, and so many more for each real row.
-BASE_FAKES = 25_000
+BASE_FAKES = 20_000
 FAKES_PER_REAL = 2
+MAX_FAKES_PER_REAL = 20
 LEAST_FAKES = 2000
-# The critic may reject rows until a kept one costs this much work, or this much for each pair of columns if that is
-# more; but it may always keep as few as the second of the limits, and never fewer than the first.
-ROW_SECONDS = 7e-6
-PAIR_SECONDS = 4e-8
-TREE_ROW_SECONDS = 2.5e-10
-ACCEPTANCE_LIMITS = (0.15, 0.6)
-RAKED_FAKES = 100_000
-RAKED_BINS = 32
-ROWS_PER_RAKED_BIN = 60
-RAKING_SWEEPS = 4
-# Many small trees mend the most for what they memorise.
-N_LEAVES = 16
-MAX_TREES = 600
-TREES_AT_ONCE = 25
-RATE = 0.1
+TESTED_FAKES = 5000
+# Many small trees mend the most for what they memorise. A tree has a leaf for each so many roots of the rows.
+ROOTS_PER_LEAF = 7
+LEAF_LIMITS = (4, 16)
+USUAL_TREES = 300
+USUAL_RATE, MAX_RATE = 0.3, 0.5
+N_CUTS = 16
 # A fit of this many seconds affords the usual trees and fakes, and a longer one up to a few times as many.
 # It may make sampling as many times dearer, too.
 USUAL_SECONDS = 30
 MAX_EFFORT = 4
-# Trees that validation would weigh by w get this many times that, since the mean of two sets of them errs less.
-SHARPNESS = 1.7
-WEIGHT_LIMITS = (0.15, 1.3)
-# By how much, for each column, the log odds of training rows may exceed those of unseen rows; or, if that is more,
+# Trees that unseen rows would weigh by w get this many times that: the mean of the sets errs less than one does, and
+# the generators have already fitted those rows.
+SHARPNESS = 2.5
+WEIGHT_LIMITS = (0.15, 1.1)
+# By how much, for each column, the log odds of the real rows may exceed those of unseen rows; or, if that is more,
 # by which share of what those exceed the fakes'.
 GAP_PER_COLUMN = 0.025
 GAP_SHARE = 1 / 3
+# The critic may reject rows until a kept one costs this much work, or this much for each pair of columns if that is
+# more; but it may always keep as few as the second of the limits, and never fewer than the first.
+ROW_SECONDS = 7e-6
+PAIR_SECONDS = 4e-8
+LEAF_ROW_SECONDS = 1.5e-11
+ACCEPTANCE_LIMITS = (0.15, 0.6)
 
 
 @dataclass(frozen=True)
@@ -60,144 +66,92 @@ class Critic:
         return np.exp(np.minimum(predict(self.trees, bins) + offsets, 0))
 
 
-@dataclass(frozen=True)
-class Trial:
-    """Trees that validation bore out, the weight that it gave them, and how many fake rows taught them."""
+def fit_critic(space: Space, rows: Rows, places: Array, sampler: Sampler, budget: Budget, seed: int) -> Critic | None:
+    """Teach a set of trees for each fold of the rows, on the other folds. Average them if the folds bear them out.
 
-    trees: State
-    weight: float
-    n_fakes: int
-
-
-def try_critic(space: Space, rows: Rows, sampler: Sampler, budget: Budget, seed: int) -> Trial | None:
-    """Teach trees to tell real rows from the sampler's, and see whether they tell the validation rows too."""
-    assert rows.validation is not None
-    rng, making = stream(seed, "critic"), sampler.row_seconds() + 2e-8 * len(space)
-    wanted = _effort(budget) * (BASE_FAKES + FAKES_PER_REAL * min(len(rows), MAX_REAL_ROWS))
-    n_fakes = int(min(wanted, budget.left / (making + MAX_TREES / 2 * _tree_seconds(space))))
+    `places` puts each row at random between 0 and 1, and the rows of one person together.
+    """
+    effort = float(np.clip(budget.horizon / USUAL_SECONDS, 1, MAX_EFFORT))
+    n_real, making = min(len(rows), MAX_REAL_ROWS), sampler.row_seconds() + 2e-8 * len(space)
+    wanted = min(effort * (BASE_FAKES + FAKES_PER_REAL * n_real), MAX_FAKES_PER_REAL * n_real)
+    n_fakes = int(min(wanted, budget.left / (3 * making + 1.5 * USUAL_TREES * _round_seconds(space, 0.5, 1))))
     if n_fakes < LEAST_FAKES:
         return None
-    real = space.bins(rows.some(min(MAX_REAL_ROWS, n_fakes), rng))
-    unseen = space.bins(rows.validation.some(MAX_REAL_ROWS, rng))
-    tested, taught = np.split(space.bins(sampler.sample(n_fakes, derive(seed, "fake"))), [n_fakes // 6])
-    budget.spend(n_fakes * making)
-    trees = _teach(space, real, taught, int(_effort(budget) * MAX_TREES), budget, derive(seed, "trees"))
-    n_trees, weight = _cut(trees, (real, unseen, tested), GAP_PER_COLUMN * len(space))
-    return Trial(_some(trees, slice(n_trees)), weight, n_fakes) if weight > WEIGHT_LIMITS[0] else None
+    picks = rows.draw(min(n_real, n_fakes), stream(seed, "critic"))
+    real, folds = space.bins(rows.values[picks]), (places[picks] * N_FOLDS).astype(int)
+
+    def fakes(n: int, purpose: int) -> Array:
+        budget.spend(n * making)
+        return space.bins(sampler.sample(n, derive(seed, "fakes", purpose)))
+
+    fresh, taught = fakes(n_fakes, 0), [fakes(n_fakes, 1), fakes(n_fakes, 2)]
+    sets = _teach(space, real, folds, taught, int(effort * USUAL_TREES), budget.part(0.75 * budget.left), seed)
+    n_trees, weight = _cut(sets, real, folds, fresh[:TESTED_FAKES], GAP_PER_COLUMN * len(space))
+    if weight < WEIGHT_LIMITS[0]:
+        return None
+    trees = {key: np.concatenate([trees[key][:n_trees] for trees in sets]) for key in sets[0]}
+    trees["values"] *= weight / N_FOLDS
+    row_seconds = making + LEAF_ROW_SECONDS * trees["values"].size
+    affordable = max(ROW_SECONDS, PAIR_SECONDS * len(space) ** 2) * effort
+    least_acceptance = float(np.clip(row_seconds / affordable, *ACCEPTANCE_LIMITS))
+    return Critic(trees, *rake(space, rows, fresh, predict(trees, fresh), least_acceptance, budget, seed))
 
 
-def finish_critic(space: Space, rows: Rows, sampler: Sampler, trial: Trial, budget: Budget, seed: int) -> Critic:
-    """Average the trial's trees with as many that have learnt all the rows and fresh fakes, and rake the result."""
-    fake = space.bins(sampler.sample(trial.n_fakes, derive(seed, "more")))
-    budget.spend(len(fake) * (sampler.row_seconds() + 2e-8 * len(space)))
-    real = space.bins(rows.some(min(MAX_REAL_ROWS, len(fake)), stream(seed, "more")))
-    n_first = len(trial.trees["values"])
-    more = _teach(space, real, fake, n_first, budget.part(0.8 * budget.left), derive(seed, "more trees"))
-    trees = {key: np.concatenate([trial.trees[key], more[key]]) for key in more}
-    trees["values"] *= trial.weight * n_first / len(trees["values"])
-    return _raked(space, rows, sampler, trees, min(trial.n_fakes, RAKED_FAKES), budget, seed)
+def _round_seconds(space: Space, n_real: float, n_fakes: float) -> float:
+    """The work of adding a tree to every set."""
+    return N_FOLDS * CELL_SECONDS * (4 * n_fakes + n_real * (12 + 1.5 * len(space)))
 
 
-def _effort(budget: Budget) -> float:
-    return float(np.clip(budget.horizon / USUAL_SECONDS, 1, MAX_EFFORT))
+def _teach(
+    space: Space, real: Array, folds: Array, fakes: Sequence[Array], max_trees: int, budget: Budget, seed: int
+) -> list[State]:
+    affordable = max(budget.left, 0) / _round_seconds(space, len(real), len(fakes[0]))
+    n_trees = int(np.clip(affordable, 1, max_trees))
+    n_turns = -(-N_FOLDS // _core.thread_count())
+
+    def teach(fold: int) -> tuple[State, float]:
+        settings = Boosting(
+            n_trees,
+            derive(seed, "trees", fold),
+            n_leaves=int(np.clip(2 ** np.rint(np.log2(np.sqrt(len(real)) / ROOTS_PER_LEAF)), *LEAF_LIMITS)),
+            rate=min(USUAL_RATE * np.sqrt(USUAL_TREES / n_trees), MAX_RATE),
+            feature_share=0.5,
+            sure_gradient=0.3,
+            max_seconds=seconds,
+        )
+        return classify(real[folds != fold], fakes[fold % len(fakes)], settings)
+
+    seconds = budget.left / n_turns if budget.wall else np.inf
+    sets, work = zip(*threads.side_by_side([partial(teach, fold) for fold in range(N_FOLDS)]), strict=True)
+    budget.spend(sum(work))
+    return list(sets)
 
 
-def _tree_seconds(space: Space) -> float:
-    """The work of one tree for one row."""
-    return CELL_SECONDS * (12 + 0.25 * len(space))
-
-
-def _teach(space: Space, real: Array, fake: Array, max_trees: int, budget: Budget, seed: int) -> State:
-    n_trees = min(int(budget.left / (_tree_seconds(space) * (len(real) + len(fake)))), max_trees)
-    rate = RATE / np.sqrt(max(n_trees / MAX_TREES, 1))
-    settings = Boosting(max(n_trees, 0), seed, n_leaves=N_LEAVES, rate=rate, feature_share=0.3)
-    trees, _, work = classify((real, fake), None, settings)
-    budget.spend(work)
-    return trees
-
-
-def _some(trees: State, part: slice) -> State:
-    return {key: array[part] for key, array in trees.items()}
-
-
-def _cut(trees: State, rows: tuple[Array, Array, Array], max_gap: float) -> tuple[int, float]:
-    """How many trees to keep, and their weight, given training, validation and fake rows.
+def _cut(sets: Sequence[State], real: Array, folds: Array, fakes: Array, max_gap: float) -> tuple[int, float]:
+    """How many trees of each set to keep, and their weight.
 
     The first trees mend the most for what they memorise, so a limit on that cuts the last ones, and not the weight.
     """
-    seen, unseen, fake = odds = [np.zeros(len(bins)) for bins in rows]
-    kept = 0, 0.0
-    for start in range(0, len(trees["values"]), TREES_AT_ONCE):
-        for sums, bins in zip(odds, rows, strict=True):
-            sums += predict(_some(trees, slice(start, start + TREES_AT_ONCE)), bins)
-        weight = _weight(unseen, fake)
-        gap, distance = weight * (seen.mean() - unseen.mean()), weight * (unseen.mean() - fake.mean())
-        if gap > max(max_gap, GAP_SHARE * distance):
+    bins, is_unseen = np.vstack([real, fakes]), folds == np.arange(N_FOLDS)[:, None]
+    odds, kept = np.zeros((N_FOLDS, len(bins))), (0, 0.0)
+    n_trees = min(len(trees["values"]) for trees in sets)
+    for start, stop in pairwise(np.unique(n_trees * np.arange(N_CUTS + 1) ** 2 // N_CUTS**2).tolist()):
+        odds += [predict({key: array[start:stop] for key, array in trees.items()}, bins) for trees in sets]
+        of_real, of_fakes = np.split(odds - odds[:, len(real) :].mean(axis=1, keepdims=True), [len(real)], axis=1)
+        unseen = of_real[is_unseen]
+        weight = _weight(unseen, of_fakes)
+        if weight * (of_real.mean() - unseen.mean()) > max(max_gap, GAP_SHARE * weight * unseen.mean()):
             break
-        kept = start + TREES_AT_ONCE, weight
+        kept = stop, weight
     return kept
 
 
-def _weight(real: Array, fake: Array) -> float:
-    """The factor for log odds, from those of rows that did not teach them.
+def _weight(unseen: Array, fakes: Array) -> float:
+    """The factor for log odds, from those of real rows that did not teach them, and of fakes, whose mean is 0.
 
-    Between normal odds the best factor is the distance of the means over the variance. A distance within two standard
-    errors counts as none, and any other loses one.
+    Between normal odds the best factor is the distance of the means over the variance. A distance within its standard
+    error counts as none.
     """
-    variance = (real.var() + fake.var()) / 2 + 1e-12
-    distance, error = real.mean() - fake.mean(), np.sqrt(variance * (1 / len(real) + 1 / len(fake)))
-    return min(SHARPNESS * (distance - error) / variance, WEIGHT_LIMITS[1]) if distance > 2 * error else 0.0
-
-
-def _raked(space: Space, rows: Rows, sampler: Sampler, trees: State, n_fakes: int, budget: Budget, seed: int) -> Critic:
-    """Rake the kept rows to the real marginals, and set the level at which enough rows are kept."""
-    fake = space.bins(sampler.sample(n_fakes, derive(seed, "raked")))
-    some = rows.at_most(2 * MAX_REAL_ROWS, stream(seed, "raked"))
-    real = space.bins(some.values)
-    groups = [_groups(real[:, j], space.n_levels[j] > 0, space.min_count) for j in range(len(space))]
-    fake_groups = [group[column] for group, column in zip(groups, fake.T, strict=True)]
-    wanted = [
-        np.bincount(group[column], some.weights) / some.weights.sum()
-        for group, column in zip(groups, real.T, strict=True)
-    ]
-    odds = np.exp(np.clip(predict(trees, fake), -20, 20), dtype=float)
-    row_seconds = sampler.row_seconds() + 1.5e-8 * len(space) + TREE_ROW_SECONDS * len(trees["values"])
-    affordable = max(ROW_SECONDS, PAIR_SECONDS * len(space) ** 2) * _effort(budget)
-    least_acceptance = float(np.clip(row_seconds / affordable, *ACCEPTANCE_LIMITS))
-    offsets, level = np.zeros((len(space), 256)), 0.0
-    for _ in range(RAKING_SWEEPS):
-        for j, members in enumerate(fake_groups):
-            if j % 8 == 0:
-                ceiling = _ceiling(odds, least_acceptance)
-                odds, level = odds / ceiling, level - np.log(ceiling)
-            kept = np.minimum(odds, 1)
-            have = np.bincount(members, kept, len(wanted[j])) / kept.sum()
-            factors = np.clip((wanted[j] + 5 / n_fakes) / (have + 5 / n_fakes), 0.5, 2)
-            odds *= factors[members]
-            offsets[j] += np.log(factors)[groups[j]]
-    if np.minimum(odds, 1).mean() < least_acceptance:
-        ceiling = _ceiling(odds, least_acceptance)
-        odds, level = odds / ceiling, level - np.log(ceiling)
-    budget.spend(n_fakes * (sampler.row_seconds() + len(space) * (2e-8 + 6e-9 * RAKING_SWEEPS)))
-    offsets[0] += level
-    return Critic(trees, offsets.astype(np.float32), float(np.minimum(odds, 1).mean()))
-
-
-def _groups(bins: Array, is_category: bool, min_count: int) -> Array:
-    """Joins neighbouring bins into groups with enough real rows to say what share they should have."""
-    counts = np.bincount(bins, minlength=256)
-    is_discrete = is_category or np.count_nonzero(counts) <= RAKED_BINS
-    least = max(min_count, 5 if is_discrete else max(ROWS_PER_RAKED_BIN, len(bins) / RAKED_BINS))
-    groups, group, filled, left = np.zeros(256, np.intp), 0, 0, len(bins)
-    for k, count in enumerate(counts.tolist()):
-        if (filled >= least or (filled and k == 1)) and count and left >= least:
-            group, filled = group + 1, 0
-        groups[k], filled, left = group, filled + count, left - count
-    return groups
-
-
-def _ceiling(odds: Array, least_acceptance: float) -> float:
-    """The odds from which every row is kept: no higher than needed, or than leaves `least_acceptance`."""
-    odds = np.sort(odds[:8000])
-    acceptance = (np.cumsum(odds) / odds + np.arange(len(odds))[::-1]) / len(odds)
-    return float(odds[min(np.sum(acceptance > least_acceptance), int(0.99 * len(odds)))])
+    variance = (unseen.var() + fakes.var()) / 2 + 1e-12
+    error = np.sqrt(variance * (1 / len(unseen) + 1 / fakes.shape[1]))
+    return min(SHARPNESS * unseen.mean() / variance, WEIGHT_LIMITS[1]) if unseen.mean() > error else 0.0

@@ -12,9 +12,9 @@ import numpy as np
 from bird.budget import Budget
 from bird.encoded import Array, State
 from bird.generators import Generator, Rows
-from bird.mixture import critic
 from bird.mixture.arm import WHOLE, Arm
 from bird.mixture.clustering import cluster
+from bird.mixture.critic import fit_critic
 from bird.mixture.em import LEAST_ROWS, Clusters
 from bird.mixture.executor import Executor
 from bird.mixture.islands import find_islands
@@ -40,8 +40,8 @@ HANDICAP = 4
 LEAST_SECONDS_FOR_CLUSTERS = 4
 # Above this many rows, the validation rows would add little.
 MAX_REFIT_ROWS = 50_000
-# On fewer rows a critic finds little but the rows themselves.
-CRITIC_ROWS = 1500
+# Among fewer, a critic finds little but the people themselves.
+CRITIC_PEOPLE = 300
 
 
 def empty_history() -> State:
@@ -76,15 +76,11 @@ class Fit:
             candidates = self._refine(whole, clusters, labels)
         with self._stage("weighing"):
             mixture = self._weigh(candidates, whole)
-        trial = None
-        if self._has_critic:
-            with self._stage("criticising"):
-                trial = self._criticise(mixture)
         with self._stage("refitting"):
             self._refit(mixture)
-        if trial is not None:
+        if self._has_critic:
             with self._stage("criticising"):
-                mixture.critic = critic.finish_critic(self.space, self.rows, mixture, trial, self.budget, self.seed)
+                mixture.critic = fit_critic(self.space, self.rows, self._places, mixture, self.budget, self.seed)
         if self._has_islands and not (self.budget.wall and self.budget.left <= 0):
             with self._stage("weighing"):
                 mixture.islands = find_islands(
@@ -105,16 +101,14 @@ class Fit:
         """Set validation rows aside, keeping each person on one side."""
         n = len(self.rows)
         people = np.arange(n) if self.people is None else np.unique(self.people, return_inverse=True)[1]
-        places = stream(self.seed, "validation").permutation(people.max() + 1)[people] / (people.max() + 1)
-        self._is_unseen = places < min(VALIDATION_SHARE, MAX_VALIDATION_ROWS / n)
+        self._places = stream(self.seed, "validation").permutation(people.max() + 1)[people] / (people.max() + 1)
+        self._is_unseen = self._places < min(VALIDATION_SHARE, MAX_VALIDATION_ROWS / n)
         if not self.recipe.validate or min(self._is_unseen.sum(), np.sum(~self._is_unseen)) < LEAST_VALIDATION_ROWS:
             self._is_unseen[:] = False
         self._training = self._region(np.ones(n, bool))
-        self._is_alone = is_alone = len(self.generators) == 1 and self.n_clusters == 1
-        self._has_critic = (
-            self.recipe.critic and not is_alone and self._training.validation is not None and n >= CRITIC_ROWS
-        )
-        self._has_islands = self.recipe.islands and not is_alone
+        self._is_alone = len(self.generators) == 1 and self.n_clusters == 1
+        self._has_critic = self.recipe.critic and not self._is_alone and people.max() + 1 >= CRITIC_PEOPLE
+        self._has_islands = self.recipe.islands and not self._is_alone
         self._will_refit = self._training.validation is not None and n <= MAX_REFIT_ROWS
         self._reserve = self.budget.left * (0.04 + CRITIC_SHARE * self._has_critic + REFIT_SHARE * self._will_refit)
 
@@ -211,17 +205,13 @@ class Fit:
         judge = whole.reward if whole else None
         return join(candidates, judge, self._training, self.recipe.weights, self.budget, self.seed)
 
-    def _criticise(self, mixture: Mixture) -> critic.Trial | None:
-        share = CRITIC_SHARE / (CRITIC_SHARE + REFIT_SHARE * self._will_refit)
-        budget = self.budget.part(0.42 * share * self.budget.left)
-        return critic.try_critic(self.space, self._training, mixture, budget, self.seed)
-
     def _refit(self, mixture: Mixture) -> None:
         """Let the whole table's generators take in the validation rows."""
         members = [component for component in mixture.components if component.region == WHOLE]
+        budget = self.budget.part(REFIT_SHARE / (REFIT_SHARE + CRITIC_SHARE * self._has_critic) * self.budget.left)
         for k, component in enumerate(members if self._will_refit else []):
             arm = next(arm for arm in self._arms if arm.generator is component.generator)
-            arm.refit(self.rows, self.budget.part(0.4 * self.budget.left / (len(members) - k), closing=True))
+            arm.refit(self.rows, budget.part(0.8 * budget.left / (len(members) - k), closing=True))
             component.generator = arm.generator
 
     def _record(self, mixture: Mixture, clusters: Clusters | None) -> None:

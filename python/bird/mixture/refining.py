@@ -53,7 +53,8 @@ def train_leaders(race: Race, favourites: Sequence[str], budget: Budget, *, has_
 
     unfinished = [arm for arm in race.finishers()[:N_CONTENDERS] if not arm.is_converged]
     # On a large table the best generator may start slowest, so the first favourite always gets one more slice.
-    pending = [arm for arm in unfinished if arm.name == favourites[0] or arm in _contenders(race, unfinished)]
+    contenders = _contenders(race, unfinished)
+    pending = [arm for arm in unfinished if arm.name == favourites[0] or arm in contenders]
     if len(pending) > 1:
         for arm in pending:
             arm.train(race.rows, budget.part(PROBE_SHARE * budget.left))

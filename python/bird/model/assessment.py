@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bird.evaluation import Report, evaluate
-from bird.model.training import Settings, fit_model
+from bird.model.settings import Settings
+from bird.model.training import fit_model
 from bird.seeds import derive, stream
 from bird.table.encoder import Encoder
 from bird.table.sampling import Subsample

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,20 +18,15 @@ from bird.encoded import Array
 from bird.generators import Generator, Rows
 from bird.mixture.executor import Executor, local
 from bird.mixture.fitting import Fit, empty_history
-from bird.mixture.recipe import PRESETS, Recipe
 from bird.model.model import Model
 from bird.model.predictor import learn_predictor
+from bird.model.settings import Settings, read_for_fit
 from bird.seeds import derive
 from bird.space.fitting import fit_space
 from bird.table import frames
-from bird.table.files import read_sample
 from bird.table.sampling import Subsample, subsample
 from bird.table.schema import Schema
 
-MAX_CELLS = 8_000_000
-ROW_LIMITS = (10_000, 1_000_000)
-# Under `max_time`, the cells that may be read for each second.
-CELLS_PER_SECOND = 500_000
 # Of `max_time`, what the steps plan for. The last one may run a little over.
 SAFE_SHARE = 0.97
 # The predictor of most likely values may add this share to the fit, within these seconds.
@@ -40,52 +34,9 @@ PREDICTOR_SHARE = 0.04
 PREDICTOR_SECONDS = (0.025, 2.0)
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The parameters of `Synthesizer` that shape a fit. They are checked here."""
-
-    generators: Sequence[Any] | str | None = None
-    n_clusters: int | None = None
-    max_time: float | None = None
-    preset: str | Recipe = "default"
-    columns: Mapping[Any, str] | None = None
-    rules: Any = None
-    min_count: int = 5
-    n_jobs: int | None = None
-    executor: Executor | None = None
-    """By default, this machine."""
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.preset, Recipe) and self.preset not in list(PRESETS):
-            raise ValueError(f"preset is {self.preset!r}; choose from {', '.join(PRESETS)}")
-        for name, value in (
-            ("n_clusters", 1 if self.n_clusters is None else self.n_clusters),
-            ("min_count", self.min_count),
-        ):
-            if not isinstance(value, Integral) or value < 1:
-                raise ValueError(f"{name} is {value!r}; give a whole number, 1 or more")
-        if not isinstance(self.columns, Mapping | None):
-            raise ValueError(f"columns is {self.columns!r}; give names and types, as in {{'zip': 'category'}}")
-        if self.max_time is not None and not (isinstance(self.max_time, Real) and 0 < self.max_time < np.inf):
-            raise ValueError(f"max_time is {self.max_time!r}; give a positive number of seconds")
-
-    @property
-    def recipe(self) -> Recipe:
-        return self.preset if isinstance(self.preset, Recipe) else PRESETS[self.preset]
-
-    def max_rows(self, n_columns: int) -> int:
-        cells = MAX_CELLS if self.max_time is None else min(MAX_CELLS, CELLS_PER_SECOND * self.max_time)
-        return int(np.clip(cells / max(n_columns, 1), *ROW_LIMITS))
-
-
 def default_seconds(n_rows: int, n_fields: int) -> float:
     """The most work that a fit may do: it grows with the table, and levels off. Small tables converge far sooner."""
     return float((5.3 + 0.22 * min(n_fields, 65)) * (1 + 0.35 * np.log2(max(n_rows * n_fields / 800_000, 1))))
-
-
-def read_for_fit(path: Any, settings: Settings, seed: int, **options: Any) -> Subsample:
-    """As many rows of a file as a fit will use."""
-    return read_sample(path, settings.max_rows, seed=derive(seed, "rows"), **options)
 
 
 def fit_model(

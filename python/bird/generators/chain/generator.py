@@ -147,8 +147,10 @@ class Chain(Generator):
         """Drop the newest strand if it has gone astray in a column that can yet be moved forward."""
         assert self._detector is not None
         self._is_vetted = True
+        if budget.closing and budget.left < budget.seconds / 2:
+            return False
         errors = self._detector.marginal_errors(self._fakes(self._strands[-1], DETECTOR_ROWS // 2, budget))
-        if (budget.closing and budget.left < budget.seconds / 2) or not self._note_drift(errors, GROSS_DRIFT):
+        if not self._note_drift(errors, GROSS_DRIFT):
             return False
         self._strands.pop()
         self._n_restarts += 1
