@@ -1,5 +1,6 @@
 #include "bindings/space.hpp"
 #include "bindings/trees.hpp"
+#include "core/chain/misses.hpp"
 #include "core/chain/sampling.hpp"
 #include "core/chain/training.hpp"
 
@@ -98,6 +99,11 @@ Array<float> masses_of(const Chain& chain, const Array<double>& rows, const Arra
 }  // namespace
 
 void bind_chain(py::module_& module) {
+  module.def("count_misses", [](const Array<float>& goals, const Array<float>& terms, float reach) {
+    Array<float> misses({matrix(goals).n_rows, matrix(terms).n_columns});
+    released([&, view = writable(misses)] { count_misses(matrix(goals), matrix(terms), reach, view); });
+    return misses;
+  });
   py::class_<ChainRows>(module, "ChainRows").def("features", &features);
   py::class_<Chain>(module, "Chain")
       .def(py::init(&make_chain))

@@ -15,7 +15,7 @@ struct Product {
 };
 
 template <int kRows, int kVectors>
-void multiply_tile(const Product& p, int row, int column) {
+void multiply_tile(Product p, int row, int column) {
   Floats sums[kRows][kVectors] = {};
   const float* a = p.a + row * p.a_row_stride;
   const float* b = p.b + column;
@@ -41,7 +41,8 @@ void multiply(const Product& p, int column = 0) {
   for (; column + kVectors * kLanes <= p.n; column += kVectors * kLanes) {
     int row = 0;
     for (; row + 6 <= p.m; row += 6) multiply_tile<6, kVectors>(p, row, column);
-    for (; row + 2 <= p.m; row += 2) multiply_tile<2, kVectors>(p, row, column);
+    if (row + 4 <= p.m) multiply_tile<4, kVectors>(p, row, column), row += 4;
+    if (row + 2 <= p.m) multiply_tile<2, kVectors>(p, row, column), row += 2;
     if (row < p.m) multiply_tile<1, kVectors>(p, row, column);
   }
   if constexpr (kVectors > 1) multiply<kVectors / 2>(p, column);
@@ -127,7 +128,7 @@ void descend(float* state, const float* gradient, int n, DescentStep step) {
     const Floats g = load(gradient + i) + 1e-12f;  // keeps the moments of unused inputs from going subnormal
     const Floats first = 0.9f * load(at + n) + 0.1f * g, second = 0.99f * load(at + 2 * n) + 0.01f * g * g;
     const Floats old = load(at), average = load(at + 3 * n);
-    const Floats now = old - step.rate * (first / (sqrt(second * step.second_moment_scale) + 1e-2f) +
+    const Floats now = old - step.rate * (first / (quick_sqrt(second * step.second_moment_scale) + 1e-2f) +
                                           (i < step.n_decayed ? step.decay : 0.0f) * old);
     store(at, now);
     store(at + n, first);
@@ -145,8 +146,14 @@ void shrink_rows(float* weights, int n_rows, int n_columns, float amount) {
   }
 }
 
+void gather(const Lanes* features, const std::int32_t* slots, int n, Lanes* to) {
+  for (int k = 0; k < n; ++k) {
+    for (int i = 0; i < kBlock; i += kLanes) store(to[k].at + i, load(features[slots[k]].at + i));
+  }
+}
+
 }  // namespace
 
-const NetworkLoops network_loops = {forward, backward, descend, shrink_rows, apply_layer};
+const NetworkLoops network_loops = {forward, backward, descend, shrink_rows, apply_layer, gather};
 
 }  // namespace bird::BIRD_ISA

@@ -44,6 +44,9 @@ struct NetworkLoops {
 
   // One linear layer alone, whose weights come input by input.
   void (*apply_layer)(const float* weights, const Lanes* in, int n_in, Lanes* out, int n_out);
+
+  // Copies the features in `slots` side by side.
+  void (*gather)(const Lanes* features, const std::int32_t* slots, int n, Lanes* to);
 };
 
 BIRD_DISPATCH(NetworkLoops, network_loops)

@@ -104,8 +104,8 @@ const Density& LinkDensity::of(const ChainBlock& block, const float* parameters,
   const Lanes* predictions = &block.features[link_.first_slot];
   for (int k = 0; k < n_bumps; ++k) centres_[k] = predictions + link_.centres[k];
   for (int k = 0; k < link_.n_exact; ++k) centres_[n_bumps + k] = predictions + 1 + k;
-  for (std::size_t k = 0; k < link_.inputs.size(); ++k)
-    units_[link_.n_hidden + k] = block.features[link_.inputs[k]];
+  network_loops().gather(block.features.data(), link_.inputs.data(), link_.shape().n_inputs,
+                         &units_[link_.n_hidden]);
   network_loops().forward(link_.shape(), parameters, units_.data(), outputs_.data(), slopes);
   density_ = {n_bumps, link_.n_parts() - n_bumps, link_.scales.data(), centres_.data(), outputs_.data()};
   density_loops().prepare(density_);

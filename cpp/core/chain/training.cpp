@@ -41,7 +41,10 @@ void run(const Link& link, const ChainRows& rows, const Descent& descent) {
   std::vector<Lanes> slopes(2 * shape.n_hidden), by_output(shape.n_outputs), gradient(n / kBlock + 1);
   std::vector<Lanes> scratch(2 * shape.n_hidden + std::max(shape.n_hidden, shape.n_outputs));
   std::vector<std::size_t> order(rows.blocks.size());
-  float* state = descent.state.data();
+  // A copy, since vectors that straddle cache lines would halve the optimiser's speed.
+  std::vector<Lanes> aligned(descent.state.size() / kBlock);
+  float* state = reinterpret_cast<float*>(aligned.data());
+  std::ranges::copy(descent.state, state);
   for (int step = descent.first_step; step < descent.first_step + descent.n_steps; ++step) {
     if (step == descent.first_step || step % order.size() == 0) {
       std::iota(order.begin(), order.end(), 0);
@@ -67,6 +70,7 @@ void run(const Link& link, const ChainRows& rows, const Descent& descent) {
     network_loops().shrink_rows(state + n - shape.n_inputs * shape.n_outputs, n_inputs, shape.n_outputs,
                                 amount * descent.skip_lasso * std::sqrt(link.n_parts() + 2 * link.n_bumps()));
   }
+  std::copy_n(state, descent.state.size(), descent.state.begin());
 }
 
 // One example for each node on each row's way to its bin.

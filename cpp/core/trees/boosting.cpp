@@ -48,7 +48,7 @@ class Grower {
         std::copy_n(examples.block(b)[j].at, kBlock, column + b * kBlock);
       }
       const auto [low, high] = std::ranges::minmax(std::span(column, n_rows_));
-      offsets_[j + 1] = offsets_[j] + high + 1;
+      offsets_[j + 1] = offsets_[j] + (high / kBinGroup + 1) * kBinGroup;
       if (low < high) varied_.push_back(j);
     }
   }
@@ -154,53 +154,38 @@ class Grower {
       leaf.total += leaf.histogram[k];
   }
 
-  // The best of all thresholds, and of all single bins against the rest.
   void find_split(Leaf& leaf) {
-    const float penalty = settings_.penalty, g = leaf.total[0], h = leaf.total[1];
-    const auto score = [=](float part_g, float part_h) {
-      const float inside = part_h + penalty, outside = std::abs(h - part_h) + penalty;
-      return (part_g * part_g * outside + (g - part_g) * (g - part_g) * inside) / (inside * outside);
-    };
-    const float whole = g * g / (h + penalty);
-    float best = whole * 1.001f + 1e-3f;
+    const float g = leaf.total[0], h = leaf.total[1], whole = g * g / (h + settings_.penalty);
+    SplitSearch search{g, h, settings_.penalty, whole * 1.001f + 1e-3f, 0, 0};
     leaf.gain = 0;
     for (const std::size_t j : features_) {
-      const Slope* bins = &leaf.histogram[offsets_[j]];
-      const std::size_t n = offsets_[j + 1] - offsets_[j];
-      Slope below[256], running = {};
-      float scores[2][256];
-      for (std::size_t k = 0; k < n; ++k) below[k] = running += bins[k];
-      int n_better = 0;
-      for (std::size_t k = 0; k < n; ++k) {
-        scores[0][k] = score(below[k][0], below[k][1]), scores[1][k] = score(bins[k][0], bins[k][1]);
-        n_better += (scores[0][k] > best) + (scores[1][k] > best);
-      }
-      for (std::uint16_t k = 0; n_better && k < n; ++k) {
-        for (const bool alone : {false, true}) {
-          if (scores[alone][k] <= best) continue;
-          best = scores[alone][k], leaf.gain = best - whole;
-          leaf.best = {0, static_cast<std::uint16_t>(j), alone ? k : std::uint16_t{0}, k};
-        }
+      const auto n = static_cast<int>(offsets_[j + 1] - offsets_[j]);
+      if (tree_loops().improve_split(reinterpret_cast<const float*>(&leaf.histogram[offsets_[j]]), n,
+                                     search)) {
+        leaf.gain = search.score - whole;
+        leaf.best = {0, static_cast<std::uint16_t>(j), search.low, search.high};
       }
       cells_ += 3.0 * n;
     }
   }
 
+  // The bins are read in a pass of their own, since each place to write waits for all the bins before it.
   void divide(Leaf& parent, Leaf& moved) {
-    const Split split = parent.best;
-    const std::uint8_t* column = &columns_[split.feature * n_rows_];
-    spare_.resize(members_.size() + 1);
-    std::size_t n_stay = parent.begin, n_moved = 0;
-    for (std::size_t i = parent.begin; i < parent.end; ++i) {
-      const Member member = members_[i];
-      const bool moves =
-          static_cast<unsigned>(column[member.row] - split.low) <= unsigned{split.high} - split.low;
-      members_[n_stay] = spare_[n_moved] = member;
-      n_stay += !moves, n_moved += moves;
+    const std::size_t n = parent.end - parent.begin;
+    const std::uint8_t* column = &columns_[parent.best.feature * n_rows_];
+    const unsigned low = parent.best.low, width = parent.best.high - low;
+    spare_.resize(members_.size() + 1), moves_.resize(members_.size());
+    Member *const members = members_.data() + parent.begin, *staying = members, *moving = spare_.data();
+    std::uint8_t* const moves = moves_.data();
+    for (std::size_t i = 0; i < n; ++i) moves[i] = column[members[i].row] - low <= width;
+    for (std::size_t i = 0; i < n; ++i) {
+      const std::size_t step = moves[i];
+      *staying = *moving = members[i];
+      staying += 1 - step, moving += step;
     }
-    std::copy_n(spare_.begin(), n_moved, members_.begin() + n_stay);
-    cells_ += 2.0 * (parent.end - parent.begin);
-    moved.begin = n_stay, moved.end = parent.end, parent.end = n_stay;
+    std::copy(spare_.data(), moving, staying);
+    cells_ += 2.0 * n;
+    moved.end = parent.end, moved.begin = parent.end = staying - members_.data();
   }
 
   // All that the last split needs.
@@ -226,7 +211,7 @@ class Grower {
   const Examples& examples_;
   const BoostSettings& settings_;
   std::size_t n_rows_;
-  std::vector<std::uint8_t> columns_;
+  std::vector<std::uint8_t> columns_, moves_;
   std::vector<std::size_t> offsets_, varied_, features_;
   std::vector<Member> members_, spare_;
   std::vector<Leaf> leaves_;

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bird import _core
 from bird.encoded import Array, State
 from bird.generators.protocol import PINNED
 
@@ -157,21 +158,24 @@ def _candidates(target: Array, sources: Array, tolerance: Array) -> list[State]:
 def _closest_sums(y: Array, x: Array, slack: Array) -> list[tuple[Array, Array]]:
     """The columns and signs of the sums of one, two and three columns that most often lie within `slack` of y."""
     n = x.shape[1]
-    goal, terms = (y / slack).astype(np.float32), (np.hstack([x, -x]).T / slack).astype(np.float32)
-
-    def misses(rest: Array, reach: float) -> Array:
-        return np.fmin(np.abs(rest), np.float32(reach)) @ np.ones(len(y), np.float32)
-
+    goal, terms = (y / slack).astype(np.float32), (np.hstack([x, -x]) / slack[:, None]).astype(np.float32)
     first, second = np.nonzero(np.triu(np.arange(2 * n) % n != np.arange(2 * n)[:, None] % n))
-    after_one = goal - terms
-    picks = [[k] for k in np.argsort(misses(after_one, 0.1))[:2]]
+    picks = [[k] for k in _least(_core.count_misses(goal[None], terms, 0.1), 2)]
     if len(first):
-        after_two = after_one[first] - terms[second]
-        picks += [[first[k], second[k]] for k in np.argsort(misses(after_two, 0.1))[:SHORTLIST]]
-        seeds = np.argsort(misses(after_two, 2.0))[:SEEDS_FOR_THREE]
-        for k in np.argsort(misses(after_two[seeds, None] - terms, 0.1), axis=None)[:SHORTLIST]:
+        after_one = goal - terms.T
+        near, far = (_core.count_misses(after_one, terms, reach)[first, second] for reach in (0.1, 2.0))
+        picks += [[first[k], second[k]] for k in _least(near, SHORTLIST)]
+        seeds = _least(far, SEEDS_FOR_THREE)
+        after_two = after_one[first[seeds]] - terms.T[second[seeds]]
+        for k in _least(_core.count_misses(after_two, terms, 0.1), SHORTLIST):
             picks.append([first[seeds[k // (2 * n)]], second[seeds[k // (2 * n)]], k % (2 * n)])
     return [(np.array(pick) % n, np.where(np.array(pick) < n, 1.0, -1.0)) for pick in picks]
+
+
+def _least(values: Array, n: int) -> Array:
+    """The flat indices of the `n` least values, in order."""
+    some = np.argpartition(values, min(n, values.size) - 1, axis=None)[:n]
+    return some[np.argsort(values.flat[some])]
 
 
 def _mode(values: Array) -> float:
