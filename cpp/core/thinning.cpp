@@ -15,7 +15,10 @@ namespace {
 constexpr std::size_t kPartitions = 1024;
 // A row's cells take a kilobyte, so they are found afresh for each halving, this many rows at a time.
 constexpr std::size_t kChunkRows = 2048;
-constexpr int kMinDepth = 1, kMaxDepth = 5;
+// The partitions take turns at each number of cuts up to this.
+constexpr std::size_t kMaxCuts = 8;
+
+std::size_t n_cuts(std::size_t partition) { return 1 + partition % kMaxCuts; }
 
 struct Cut {
   std::size_t column;
@@ -40,8 +43,7 @@ using Partitions = std::vector<std::vector<Cut>>;
 Partitions random_partitions(Matrix<const std::uint8_t> bins, Random& random) {
   Partitions partitions(kPartitions);
   for (std::size_t k = 0; k < kPartitions; ++k) {
-    for (std::size_t depth = 0; depth < kMinDepth + k % (kMaxDepth - kMinDepth + 1); ++depth)
-      partitions[k].push_back(random_cut(bins, random));
+    while (partitions[k].size() < n_cuts(k)) partitions[k].push_back(random_cut(bins, random));
   }
   return partitions;
 }
@@ -76,19 +78,23 @@ class Surplus {
   // the second.
   bool choose(const std::uint8_t* first, const std::uint8_t* second, Random& random) {
     std::int64_t lean = 0;
+#pragma GCC unroll 8
     for (std::size_t k = 0; k < kPartitions; ++k) lean += at(k, first[k]) - at(k, second[k]);
     const bool keeps_second = lean == 0 ? random.bits() & 1 : lean > 0;
     if (keeps_second) std::swap(first, second);
+#pragma GCC unroll 8
     for (std::size_t k = 0; k < kPartitions; ++k) ++at(k, first[k]), --at(k, second[k]);
     return keeps_second;
   }
 
  private:
+  // The partitions of one turn lie side by side, like the levels of a heap.
   std::int16_t& at(std::size_t partition, std::uint8_t cell) {
-    return counts_[partition << kMaxDepth | cell];
+    return counts_[partition / kMaxCuts * kTurnCells + (1 << n_cuts(partition)) + cell];
   }
 
-  std::vector<std::int16_t> counts_ = std::vector<std::int16_t>(kPartitions << kMaxDepth);
+  static constexpr std::size_t kTurnCells = 2 << kMaxCuts;
+  std::vector<std::int16_t> counts_ = std::vector<std::int16_t>(kPartitions / kMaxCuts * kTurnCells);
 };
 
 }  // namespace
