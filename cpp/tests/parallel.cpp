@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <atomic>
+#include <cmath>
 #include <latch>
 #include <limits>
 #include <thread>
@@ -55,7 +56,9 @@ TEST("an interrupt stops the booster, alone or inside a loop") {
   for (auto& bin : bins) bin = static_cast<std::uint8_t>(255 * random.uniform());
   for (auto& label : labels) label = random.uniform() < 0.5;
   const Examples noise({bins.data(), kRows, 4}, labels, weights);
-  const auto endless = [&](std::size_t) { boost(noise, Examples(4), {1 << 30, 2, 1, 0, 1, 1, 0, 0}); };
+  const auto endless = [&](std::size_t) {
+    boost(noise, Examples(4), {1 << 30, 2, 1, 0, 1, 1, 0, 0.8f, INFINITY, 0});
+  };
   for (const int n_threads : {1, 2}) {
     const Interrupted interrupted(n_threads);
     CHECK_THROWS(Cancelled, parallel_for(2, endless));

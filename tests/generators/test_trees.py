@@ -50,6 +50,15 @@ def test_the_chain_keeps_a_sum_in_other_units_despite_exceptions():
     assert np.mean(3600 * rows[:, 0] + 60 * rows[:, 1] == rows[:, 2]) > 0.9
 
 
+@pytest.mark.parametrize("n_terms", [1, 7, 40])
+def test_the_search_for_anchors_counts_misses_up_to_a_reach_and_a_gap_as_the_reach(n_terms):
+    rng = np.random.default_rng(n_terms)
+    goals, terms = rng.normal(size=(5, 30)).astype(np.float32), rng.normal(size=(30, n_terms)).astype(np.float32)
+    goals[0, 3], terms[7, 0], terms[8, -1] = np.nan, np.nan, np.inf
+    expected = np.fmin(np.abs(goals[:, :, None] - terms), 0.8).sum(axis=1)
+    np.testing.assert_allclose(_core.count_misses(goals, terms, 0.8), expected, rtol=1e-5)
+
+
 def test_a_column_that_a_formula_fixes_gets_a_tiny_network():
     free = np.random.default_rng(0).lognormal(0, 1, (3000, 12))
     chain = trained(Chain(1, 64), np.column_stack([free, 2 * free[:, 0]]), numbers(13))

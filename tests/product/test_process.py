@@ -35,7 +35,7 @@ def test_ctrl_c_in_any_stage_leaves_the_earlier_model(table, monkeypatch, stage)
         return enter(fit, name)
 
     monkeypatch.setattr(Fit, "_stage", interrupting)
-    monkeypatch.setattr("bird.mixture.fitting.CRITIC_ROWS", 0)
+    monkeypatch.setattr("bird.mixture.fitting.CRITIC_PEOPLE", 0)
     with pytest.raises(KeyboardInterrupt):
         model.set_params(generators=["gmm", Independent]).fit(table[["age", "weight"]])
     assert_frame_equal(model.sample(20, random_state=0), before)

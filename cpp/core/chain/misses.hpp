@@ -9,7 +9,8 @@ namespace bird {
 
 // For the search for anchors: by how much each column of `terms` misses each row of `goals`, as the sum of
 // their distances cell by cell. A cell counts as `reach` at most, and so does a gap.
-inline void count_misses(Matrix<const float> goals, Matrix<const float> terms, float reach, Matrix<float> misses) {
+inline void count_misses(Matrix<const float> goals, Matrix<const float> terms, float reach,
+                         Matrix<float> misses) {
   require(goals.n_columns == terms.n_rows, "the goals and the terms differ in length");
   for (std::size_t i = 0; i < goals.n_rows; ++i) {
     float* sums = misses.row(i);
