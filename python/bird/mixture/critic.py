@@ -48,7 +48,7 @@ GAP_SHARE = 1 / 3
 # The critic may reject rows until a kept one costs this much work, or this much for each pair of columns if that is
 # more; but it may always keep as few as the second of the limits, and never fewer than the first.
 ROW_SECONDS = 7e-6
-PAIR_SECONDS = 4e-8
+PAIR_SECONDS = 3e-8
 LEAF_ROW_SECONDS = 1.5e-11
 ACCEPTANCE_LIMITS = (0.15, 0.6)
 

@@ -36,7 +36,7 @@ PREDICTOR_SECONDS = (0.025, 2.0)
 
 def default_seconds(n_rows: int, n_fields: int) -> float:
     """The most work that a fit may do: it grows with the table, and levels off. Small tables converge far sooner."""
-    return float((5.3 + 0.22 * min(n_fields, 65)) * (1 + 0.35 * np.log2(max(n_rows * n_fields / 800_000, 1))))
+    return float((5.3 + 0.22 * min(n_fields, 65)) * (1 + 0.25 * np.log2(max(n_rows * n_fields / 800_000, 1))))
 
 
 def fit_model(
