@@ -39,11 +39,11 @@ USUAL_SECONDS = 30
 MAX_EFFORT = 4
 # Trees that unseen rows would weigh by w get this many times that: the mean of the sets errs less than one does, and
 # the generators have already fitted those rows.
-SHARPNESS = 2.5
-WEIGHT_LIMITS = (0.15, 1.1)
+SHARPNESS = 2.0
+WEIGHT_LIMITS = (0.12, 0.88)
 # By how much, for each column, the log odds of the real rows may exceed those of unseen rows; or, if that is more,
 # by which share of what those exceed the fakes'.
-GAP_PER_COLUMN = 0.025
+GAP_PER_COLUMN = 0.02
 GAP_SHARE = 1 / 3
 # The critic may reject rows until a kept one costs this much work, or this much for each pair of columns if that is
 # more; but it may always keep as few as the second of the limits, and never fewer than the first.
