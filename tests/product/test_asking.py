@@ -109,7 +109,7 @@ def test_a_far_tail_gives_the_rows_that_plain_rejection_would(monkeypatch, is_ta
 
 @cache
 def rejected():
-    return fitted("default").sample(200_000, random_state=1).query("debt >= 31")
+    return fitted("default").sample(1_000_000, random_state=1).query("debt >= 31")
 
 
 @pytest.mark.parametrize(
