@@ -23,13 +23,15 @@ from bird.space import EDGE, Space
 
 # Forests are quick to fit, so they get this many times the seeds.
 FOREST_SEEDS = 6
-FORESTS = replace(RECIPES["arf"], softness=0)
+# More work and rounds than the preset has, so that no miss is for lack of them.
+LONGER = replace(PAPER, softness=0, seconds=8.0, n_rounds=10)
+FORESTS = replace(LONGER, generators=RECIPES["arf"].generators)
 VARIANTS = {
     "forest": replace(FORESTS, max_clusters=1),
     "forest-raw": replace(FORESTS, max_clusters=1),
     "forests-raw": FORESTS,
     "forests-raw-inverse": replace(FORESTS, similarity="inverse"),
-    "paper-raw": replace(PAPER, softness=0),
+    "paper-raw": LONGER,
 }
 THEIRS = dict(zip(("P-PR", "P-RE", "P-F1"), published.BIRD["wilt"]["paper"][3:], strict=True))
 

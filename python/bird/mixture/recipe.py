@@ -76,14 +76,14 @@ PAPER = Recipe(
     validate=False,
     # The paper's raw energy scores show each generator rows of other clusters, which buys recall with precision.
     softness=0.01,
-    n_rounds=10,
+    n_rounds=4,
     round_rows=2000,
     membership_samples=1000,
     critic=False,
     islands=False,
     balanced_draws=False,
-    # With UMAP and all else that is not counted, a fit then ends within the paper's 10 seconds.
-    seconds=8.0,
+    # With UMAP and all else that is not counted, a fit then ends within the paper's 10 seconds on a slow server too.
+    seconds=2.5,
 )
 
 PRESETS = {
